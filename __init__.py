@@ -1,0 +1,1 @@
+"""Recognise actions in video from a cache of per-frame features."""

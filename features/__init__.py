@@ -1,0 +1,1 @@
+"""Videos in, arrays out: decoding, motion, selection and the bank."""

@@ -1,0 +1,1 @@
+"""Arrays in, arrays out: backbones, frame selectors, heads, training and metrics."""

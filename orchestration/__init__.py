@@ -1,0 +1,1 @@
+"""Recipes, data sets, jobs, reports and the command line."""
