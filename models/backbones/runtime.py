@@ -1,0 +1,11 @@
+"""OpenVINO, imported so that neither it nor NNCF can report usage over the network."""
+
+import sys
+
+# Both carry on without their telemetry package when importing it fails.
+sys.modules["openvino_telemetry"] = None  # type: ignore[assignment]
+
+import openvino as ov
+import openvino.opset13 as ops
+
+__all__ = ["ops", "ov"]

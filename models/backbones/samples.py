@@ -1,0 +1,60 @@
+"""Fixed images on which precisions are checked and int8 is calibrated, so that no user's video decides."""
+
+import importlib.util
+import random
+from pathlib import Path
+
+import numpy as np
+from PIL import Image, ImageEnhance
+
+from framebank.models.backbones.spec import Features, Frames
+
+# `auto` promises 0.995 on any frame; the probes are few, so they must do a little better.
+AUTO_COSINE = 0.996
+
+_PHOTOGRAPHS = (
+    ("sklearn", "datasets/images/china.jpg"),
+    ("sklearn", "datasets/images/flower.jpg"),
+    ("matplotlib", "mpl-data/sample_data/grace_hopper.jpg"),
+)
+
+
+def probe_images(size: int) -> Frames:
+    return _crops(size, count=12, seed=0)
+
+
+def calibration_images(size: int) -> Frames:
+    return _crops(size, count=48, seed=1)
+
+
+def lowest_cosine(features: Features, reference: Features) -> float:
+    """The cosine of the pair of rows that agree least; 0 if a value is not finite."""
+    ours, theirs = features.astype(np.float64), reference.astype(np.float64)
+    with np.errstate(all="ignore"):
+        cosines = np.vecdot(ours, theirs) / np.sqrt(np.vecdot(ours, ours) * np.vecdot(theirs, theirs))
+    return float(np.nan_to_num(cosines).min())
+
+
+def _crops(size: int, *, count: int, seed: int) -> Frames:
+    photographs = [_photograph(package, name) for package, name in _PHOTOGRAPHS]
+    chance = random.Random(seed)
+    return np.stack([_crop(photographs[index % len(photographs)], size, chance) for index in range(count)])
+
+
+def _photograph(package: str, name: str) -> Image.Image:
+    found = importlib.util.find_spec(package)  # Importing the package would take a second.
+    assert found
+    assert found.origin
+    with Image.open(Path(found.origin).parent / name) as photograph:
+        return photograph.convert("RGB")
+
+
+def _crop(photograph: Image.Image, size: int, chance: random.Random) -> Frames:
+    """A part of the photograph, with the range of sharpness, light and colour that footage has."""
+    width, height = (side * chance.uniform(0.4, 1) for side in photograph.size)
+    left, top = chance.uniform(0, photograph.width - width), chance.uniform(0, photograph.height - height)
+    detail = round(size * chance.uniform(0.5, 1))
+    image = photograph.resize((detail, detail), box=(left, top, left + width, top + height))
+    for enhancer in (ImageEnhance.Brightness, ImageEnhance.Contrast, ImageEnhance.Color):
+        image = enhancer(image).enhance(chance.uniform(0.6, 1.3))
+    return np.asarray(image.resize((size, size)))
