@@ -1,0 +1,1 @@
+"""Reading videos: their bytes, their frames and the time of each."""
