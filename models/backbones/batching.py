@@ -40,9 +40,7 @@ class Batcher:
     def embed(self, frames: Frames) -> Features:
         size = self._spec.size
         if frames.dtype != np.uint8 or frames.shape[1:] != (size, size, 3):
-            raise ValueError(
-                f"frames must be uint8 [n, {size}, {size}, 3], not {frames.dtype} {frames.shape}"
-            )
+            raise ValueError(f"expected uint8 [n, {size}, {size}, 3], not {frames.dtype} {frames.shape}")
         call = _Call(frames, self._spec.width)
         if len(frames):
             self._waiting.append(call)

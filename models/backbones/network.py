@@ -20,11 +20,12 @@ class Network(nn.Module):
     def __init__(self, model: nn.Module, spec: BackboneSpec) -> None:
         super().__init__()
         self.model = model
-        self.register_buffer("mean", 255 * torch.tensor(spec.mean).view(1, -1, 1, 1))
-        self.register_buffer("deviation", 255 * torch.tensor(spec.deviation).view(1, -1, 1, 1))
+        # A whole row of each, because arithmetic on runs of three values cannot use vector instructions.
+        self.register_buffer("mean", 255 * torch.tensor(spec.mean).repeat(spec.size, 1))
+        self.register_buffer("deviation", 255 * torch.tensor(spec.deviation).repeat(spec.size, 1))
 
     def forward(self, frames: Tensor) -> Tensor:
-        features: Tensor = self.model((frames.permute(0, 3, 1, 2).float() - self.mean) / self.deviation)
+        features: Tensor = self.model(((frames.float() - self.mean) / self.deviation).permute(0, 3, 1, 2))
         return features.flatten(1)
 
 

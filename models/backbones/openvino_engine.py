@@ -12,18 +12,21 @@ from framebank.models.backbones.graphs import Graph, float_graph, int8_graph, ve
 from framebank.models.backbones.runtime import ov
 from framebank.models.backbones.samples import AUTO_COSINE, lowest_cosine, probe_images
 from framebank.models.backbones.spec import Backbone, BackboneSpec, Features, Frames
+from framebank.models.backbones.winograd import WINOGRAD_BATCH, rewrite_convolutions
 
 _FP32_COSINE = 0.9999
 # What the layers that int8 leaves in floating point may lose by running in 16 bits.
 _INT8_SLACK = 0.005
 # OpenVINO's names for 16-bit arithmetic, as a setting and as a CPU's capability; the faster one first.
 _HALVES = {"bf16": "BF16", "f16": "FP16"}
+_NAMES = {"bf16": "bf16", "f16": "fp16", "f32": "fp32"}
 
 
 class Plan(msgspec.Struct, frozen=True):
     """One way to run a graph."""
 
     floats: str
+    winograd: bool = False
 
 
 def load_openvino(spec: BackboneSpec, *, cores: int) -> Backbone | None:
@@ -56,7 +59,8 @@ def try_plan(graph: Graph, plan: Plan, spec: BackboneSpec, *, cores: int) -> flo
 def _plans(spec: BackboneSpec) -> list[Plan]:
     capabilities = [] if spec.precision == "fp32" else _cpu("OPTIMIZATION_CAPABILITIES")
     halves = [Plan(floats) for floats, capability in _HALVES.items() if capability in capabilities]
-    return [*halves, Plan("f32")]
+    rewritten = [] if spec.precision == "int8" else [Plan("f32", winograd=True)]
+    return [*halves, *rewritten, Plan("f32")]
 
 
 def _cpu(name: str) -> Any:
@@ -64,8 +68,10 @@ def _cpu(name: str) -> Any:
 
 
 def _start(graph: Graph, plan: Plan, spec: BackboneSpec, cores: int) -> Backbone:
-    batch = 1
+    batch = WINOGRAD_BATCH if plan.winograd else 1
     model = graph.model(batch=batch)
+    if plan.winograd:
+        rewrite_convolutions(model)
     config = {
         "INFERENCE_PRECISION_HINT": plan.floats,
         "NUM_STREAMS": str(cores),
@@ -75,7 +81,7 @@ def _start(graph: Graph, plan: Plan, spec: BackboneSpec, cores: int) -> Backbone
     }
     compiled = ov.Core().compile_model(model, "CPU", config)
     lanes = [_Lane(compiled.create_infer_request()) for _ in range(cores)]
-    arithmetic = "int8" if spec.precision == "int8" else plan.floats.replace("f", "fp", plan.floats[0] == "f")
+    arithmetic = "int8" if spec.precision == "int8" else _NAMES[plan.floats]
     return Batcher(lanes, batch=batch, spec=spec, engine=f"openvino-{arithmetic}")
 
 

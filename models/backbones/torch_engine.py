@@ -86,11 +86,7 @@ class _Lane:
 
     @torch.inference_mode()
     def _run(self, frames: Tensor) -> Tensor:
-        half = (
-            torch.autocast(self._device.type, self._floats)
-            if self._floats != torch.float32
-            else nullcontext()
-        )
+        half = torch.autocast(self._device.type, self._floats, enabled=self._floats != torch.float32)
         with self._stream or nullcontext(), half:
             features: Tensor = self._network(frames.to(self._device, non_blocking=True))
             return features.float().cpu()  # This waits for the stream, so the buffer is free again.
