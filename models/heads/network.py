@@ -115,6 +115,7 @@ def _build_custom(spec: HeadSpec) -> nn.Module:
         )
     except TypeError as error:
         raise UsageError(
-            f"head.kind {settings.kind!r} must take input_shape, class_count and the other keys of [head]: {error}"
+            f"head.kind {settings.kind!r} must take input_shape, class_count "
+            f"and the other keys of [head]: {error}"
         ) from error
     return network

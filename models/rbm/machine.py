@@ -15,7 +15,7 @@ from torch.nn import functional
 from framebank.models.training.examples import Array
 
 
-def _patches(visible: Tensor) -> Tensor:
+def patches_of(visible: Tensor) -> Tensor:
     """[n, height, width] to [n, 10, pixels]."""
     count, height, width = visible.shape
     windows = functional.pad(visible, (1, 1, 1, 1)).unfold(1, height, 1).unfold(2, width, 1)
@@ -56,13 +56,13 @@ class ConvRbm(nn.Module):
     def contrast(self, visible: Tensor, noise: Tensor) -> tuple[Tensor, Tensor]:
         """One step of contrastive divergence; `noise` is uniform in [0, 1), one for each hidden unit.
 
-        Returns V ⋆ P − V′ ⋆ P′ summed over frames and positions, [filters, 10], and V − V′.
+        Returns V ⋆ P − V' ⋆ P' summed over frames and positions, [filters, 10], and V − V'.
         """
-        patches = _patches(visible)
+        patches = patches_of(visible)
         hidden = self.hidden_given(patches)
         statistics = torch.bmm(hidden, patches.mT)
         reconstruction = self.visible_given(hidden.gt_(noise))
-        patches = _patches(reconstruction)
+        patches = patches_of(reconstruction)
         statistics.baddbmm_(self.hidden_given(patches), patches.mT, alpha=-1)
         return statistics.sum(0), visible - reconstruction
 

@@ -22,7 +22,7 @@ _BUILDING = threading.Lock()
 
 class SmartSettings(Settings):
     words: str = "minilm"  # Or "none", or the path of a GloVe text file.
-    score: Literal["product", "single", "global"] = "product"  # δ·γ, δ or γ.
+    score: Literal["product", "single", "global"] = "product"  # Both selectors, or one alone.
     frames: Positive = 64  # Uniform frames of each training clip.
     epochs: Positive = 30
     batch: Positive = 16
@@ -41,7 +41,7 @@ class TrainedSelector:
         return TrainedSelector, (self.weights,)
 
     def scores(self, light: NDArray[np.float32], *, seed: int) -> NDArray[np.float32]:
-        """δ and γ, [frames, 2], from a video's MobileNet features. `seed` draws the pairs."""
+        """Single-frame and global scores, [frames, 2], from MobileNet's features. `seed` draws the pairs."""
         from framebank.models.smart.network import Selector
 
         with _BUILDING:

@@ -27,7 +27,7 @@ def _weighted_mean(values: Tensor, weights: Tensor) -> Tensor:
 
 
 def _relation(layer: nn.Linear, each: Tensor, whole: Tensor) -> Tensor:
-    """σ(layer([each : whole])), without copying `whole` beside every frame."""
+    """The sigmoid of layer([each : whole]), without copying `whole` beside every frame."""
     own, shared = layer.weight.chunk(2, 1)
     return (each @ own.T + whole @ shared.T + layer.bias).sigmoid()
 
@@ -47,7 +47,7 @@ class GlobalSelector(nn.Module):
         self.classify = _perceptron(_HIDDEN, class_count)
 
     def forward(self, features: Tensor, partners: Tensor) -> tuple[Tensor, Tensor]:
-        """γ, [batch, frames], and the class logits that train it."""
+        """Scores, [batch, frames], and the class logits that train them. Names are the paper's."""
         pairs = torch.cat([features, features[torch.arange(len(features))[:, None], partners]], 2)
         alpha = self.self_attention(pairs).sigmoid()
         beta = _relation(self.relation, pairs, _weighted_mean(pairs, alpha))
@@ -89,7 +89,7 @@ class Selector(nn.Module):
         return torch.cat([light, meanings.unflatten(0, light.shape[:2])], 2)
 
     def forward(self, light: Tensor, partners: Tensor) -> tuple[Tensor, Tensor, Tensor]:
-        """δ before its sigmoid, γ, and the class logits."""
+        """The single-frame scores before their sigmoid, the global scores, and the class logits."""
         features = self.with_words(light)
         gamma, logits = self.whole(features, partners)
         return self.single(features)[..., 0], gamma, logits

@@ -84,9 +84,10 @@ def _task(head: nn.Module, spec: HeadSpec, settings: TrainSettings, part: Labell
             batch = torch.stack([augment(clip, mirror=settings.mirror) for clip in batch])
         logits = head(batch)
         if not isinstance(logits, Tensor) or logits.shape != (len(batch), spec.class_count):
+            found = list(logits.shape) if isinstance(logits, Tensor) else type(logits).__name__
             raise UsageError(
-                f"head.kind {spec.settings.kind!r} must return logits of shape [{len(batch)}, {spec.class_count}], "
-                f"not {list(logits.shape) if isinstance(logits, Tensor) else type(logits).__name__}"
+                f"head.kind {spec.settings.kind!r} must return logits "
+                f"of shape [{len(batch)}, {spec.class_count}], not {found}"
             )
         return logits
 

@@ -59,7 +59,6 @@ def fit(
         on_epoch(history[-1])
     if progress.best:
         module.load_state_dict(progress.best)
-    optimizer.zero_grad()
     if checkpoint:
         checkpoint.unlink(missing_ok=True)
     return history
@@ -79,10 +78,11 @@ def _run_epoch(
             with torch.autocast(torch.device(device).type, torch.bfloat16, enabled=mixed):
                 losses, right = task.attempt(indices, clips)
             if module.training:
-                optimizer.zero_grad()
                 torch.autograd.backward(losses.mean())
                 optimizer.step()
-            totals += torch.stack([losses.detach().sum(), right.sum()])
+                optimizer.zero_grad()
+            losses = losses.detach()  # Lets go of this step's graph before the next is built.
+            totals += torch.stack([losses.sum(), right.sum()])
         loss, accuracy = (total / sum(map(len, batches)) for total in totals.tolist())
         if not math.isfinite(loss):
             raise FramebankError(
