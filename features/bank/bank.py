@@ -90,7 +90,7 @@ class Bank:
                 if damaged := miss.segments & suspects:
                     self._withdraw(list(damaged))
                     continue
-                suspects = miss.segments
+                suspects |= miss.segments
             self.refresh()
 
     def write(self, records: Iterable[Record]) -> None:

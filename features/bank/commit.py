@@ -13,7 +13,7 @@ from framebank.features.bank.drafts import Draft
 from framebank.features.bank.files import BankUnavailable, Bytes, Files
 from framebank.features.bank.formats import SHARD_FORMATS, Packed
 from framebank.features.bank.fragments import Fragment
-from framebank.features.bank.layout import checksum, new_id, require_bank, sealed_name
+from framebank.features.bank.layout import checksum, new_id, require_bank, sealed_name, time_of
 from framebank.features.bank.rows import Row, SegmentRow
 from framebank.features.bank.shards import Contents, Shard
 from framebank.features.bank.tombstones import Tombstones, read_tombstones, retire, retired_by
@@ -51,7 +51,8 @@ def commit(
 def _attempt(
     files: Files, rows: list[Row], data: dict[str, Bytes], tracks: Mapping[str, Track], tombstones: Tombstones
 ) -> Fragment:
-    id = new_id()
+    # A moved row must outrank its original, whatever the clocks say.
+    id = new_id(max((time_of(row.shard) + 1 for row in rows if row.shard), default=0))
     rows = [replace(row, shard=id) for row in rows]
     fragment = Fragment.of(rows, tracks)
     checksums = {name: checksum(content) for name, content in data.items()}
@@ -61,7 +62,7 @@ def _attempt(
 
     def is_collected() -> bool:
         retired = retired_by(read_tombstones(files, tombstones))
-        return shard.path in retired or not data.keys() <= files.tree(shard.path).keys()
+        return shard.path in retired or not data.keys() <= files.sizes(shard.path).keys()
 
     try:
         for name, content in data.items():

@@ -1,6 +1,8 @@
 """Every touch of a bank's storage. An absent file is an answer; any other fault is a passing one."""
 
+import math
 import os
+import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
@@ -45,13 +47,20 @@ class Files:
             return {found.rpartition("/")[2] for found in listed - {path}}
         return set()
 
-    def tree(self, folder: str) -> dict[str, dict[str, Any]]:
-        """fsspec's details of every file at any depth below a folder, by its path from there."""
+    def sizes(self, folder: str) -> dict[str, int]:
+        """Of every file at any depth below a folder, by its path from there."""
         with self._reaching(folder) as (filesystem, path):
+            if self._local:
+                return dict(_walk(path))
             filesystem.invalidate_cache()
             found = filesystem.find(path, detail=True)
-        start = len(filesystem._strip_protocol(path)) + 1
-        return {name[start:]: details for name, details in found.items()}
+            return {name[len(path) + 1 :]: details["size"] for name, details in found.items()}
+
+    def modified(self, name: str) -> float:
+        """In seconds since 1970; an absent file counts as new."""
+        with self._reaching(name) as (filesystem, path), suppress(FileNotFoundError):
+            return float(filesystem.modified(path).timestamp())
+        return math.inf
 
     def read(self, name: str) -> bytes | None:
         with self._reaching(name) as (filesystem, path), suppress(FileNotFoundError, NotADirectoryError):
@@ -132,6 +141,19 @@ class Files:
 
     def _unavailable(self, name: str, error: Exception) -> BankUnavailable:
         cause = shown(getattr(error, "strerror", None) or str(error) or type(error).__name__)
+        if login := re.search(r"://([^/]*@)", self.location):  # Errors also quote parts of a URL.
+            cause = cause.replace(login[1], "")
         return BankUnavailable(
             f"{self.shown(name)}: {cause}; what is committed is safe, so fix this and rerun"
         )
+
+
+def _walk(folder: str) -> Iterator[tuple[str, int]]:
+    """Not fsspec's, which passes over a folder that it fails to list as if it were empty."""
+    with suppress(FileNotFoundError), os.scandir(folder) as entries:
+        for entry in entries:
+            if entry.is_dir():
+                yield from ((f"{entry.name}/{name}", size) for name, size in _walk(entry.path))
+            else:
+                with suppress(FileNotFoundError):
+                    yield entry.name, entry.stat().st_size

@@ -65,6 +65,9 @@ class Fragment:
         texts = (_group(self, number // GROUP_ROWS)[number % GROUP_ROWS].as_py() for number in numbers)
         return [_ROW.decode(text) for text in texts]
 
+    def all_rows(self) -> list[Row]:
+        return self.rows(range(len(self.keys)))
+
 
 def _open(content: bytes, metadata: Any = None) -> Any:
     return pq.ParquetFile(pa.BufferReader(content), metadata=metadata, pre_buffer=False)

@@ -135,8 +135,7 @@ class Index:
         """The segments that share both a shard and a fragment with any of these."""
         shards = {segment.shard for segment in segments}
         numbers = {place >> 32 for place in self._places([video_key(row.video) for row in segments])}
-        fragments = (self.fragments[number] for number in numbers)
-        rows = (row for fragment in fragments for row in fragment.rows(range(len(fragment.keys))))
+        rows = (row for number in numbers for row in self.fragments[number].all_rows())
         return [row for row in rows if isinstance(row, SegmentRow) and row.shard in shards]
 
     def _places(self, keys: ArrayLike) -> list[int]:

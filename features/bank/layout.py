@@ -3,6 +3,7 @@
 import re
 import secrets
 import time
+from typing import Literal
 
 import msgspec
 import xxhash
@@ -22,11 +23,12 @@ class BankDamage(FramebankError):
     """A file of the bank is absent or does not match its checksum."""
 
 
-class _Marker(msgspec.Struct, tag_field="format", tag="framebank-bank"):
+class _Marker(msgspec.Struct):
+    format: Literal["framebank-bank"]
     version: int
 
 
-_MARKER_TEXT = msgspec.json.encode(_Marker(FORMAT_VERSION))
+_MARKER_TEXT = msgspec.json.encode(_Marker("framebank-bank", FORMAT_VERSION))
 
 
 def new_id(nanoseconds: int = 0) -> str:

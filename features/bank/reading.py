@@ -59,9 +59,12 @@ def read_segments(files: Files, segments: Iterable[SegmentRow]) -> Iterator[tupl
             batches.append([])
             size = 0
         batches[-1].append(segment)
-        size += segment.count * segment.frame_bytes
+        size += segment.size
     for batch in batches:
-        yield from zip(batch, _fetch(files, [_Piece(row, 0, row.count) for row in batch]), strict=True)
+        pieces = [_Piece(segment, 0, segment.count) for segment in batch]
+        for piece, values in zip(pieces, _fetch(files, pieces), strict=True):
+            # One bad transfer is not damage.
+            yield piece.segment, _fetch(files, [piece])[0] if values is None else values
 
 
 def _plan(holding: Holding, video: str, track_key: str, frames: FrameNumbers | None) -> list[_Piece]:

@@ -47,6 +47,10 @@ class SegmentRow(_Row, frozen=True, tag="segment"):
         return int(self.dtype[2:]) * math.prod(self.shape)
 
     @property
+    def size(self) -> int:
+        return self.count * self.frame_bytes
+
+    @property
     def bounds(self) -> tuple[int, int]:
         """The first and the last frame."""
         if isinstance(self.frames, Span):

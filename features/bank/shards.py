@@ -57,7 +57,7 @@ class Shard(msgspec.Struct):
 
     def write_receipt(self, files: Files, row_count: int) -> None:
         """This is what tells a shard whose index is lost from one that was never committed."""
-        files.write(f"{self.path}/committed-{row_count}", b"\n")
+        files.write(f"{self.path}/committed-{row_count}", b"")
 
     def remove(self, files: Files) -> None:
         for name in sorted(self.sizes, key=lambda name: not _RECEIPT.fullmatch(name)):
@@ -68,10 +68,10 @@ class Shard(msgspec.Struct):
 def list_shards(files: Files) -> dict[str, Shard]:
     """By id. Files that framebank would not have made are left out, so nothing ever touches them."""
     sizes: dict[str, dict[str, int]] = defaultdict(dict)
-    for path, details in files.tree("shards").items():
+    for path, size in files.sizes("shards").items():
         id, _, name = path.partition("/")
         if _OUR_FILE.fullmatch(name):
-            sizes[id][name] = details["size"]
+            sizes[id][name] = size
     return {
         id: Shard(id, sizes[id]) for id in sorted({*sizes, *files.names("shards")}) if re.fullmatch(ID, id)
     }
