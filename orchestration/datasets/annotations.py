@@ -7,13 +7,20 @@ import unicodedata
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
+from typing import NamedTuple
 
 from framebank.orchestration.datasets.dataset import PARTS, Layout, Mention
 from framebank.orchestration.datasets.layouts import DATASETS
-from framebank.orchestration.datasets.listing import Listing, contents_of, is_video_name
-from framebank.storage import is_url, shown
+from framebank.orchestration.datasets.listing import Listing
+from framebank.orchestration.datasets.walk import DOCUMENT_SUFFIXES, contents_of, is_video_name
+from framebank.storage import is_url, redact, shown
 
 _ANNOTATION_FOLDER = re.compile(r"annot|list|split", re.IGNORECASE)
+
+
+class Lists(NamedTuple):
+    layout: Layout
+    files: list[str]
 
 
 def documents_near(listing: Listing) -> Iterator[str]:
@@ -26,27 +33,39 @@ def documents_near(listing: Listing) -> Iterator[str]:
 def _documents_beside(folder: str, *, depth: int) -> Iterator[str]:
     with suppress(OSError):  # not the user's source, so not a fault of it
         folders, files = contents_of(folder)
-        yield from (f"{folder}/{name}" for name in sorted(files) if name.endswith((".txt", ".csv")))
+        yield from (f"{folder}/{name}" for name in sorted(files) if name.endswith(DOCUMENT_SUFFIXES))
         for name in sorted(filter(_ANNOTATION_FOLDER.search, folders)) if depth else ():
             yield from _documents_beside(f"{folder}/{name}", depth=depth - 1)
 
 
-def find_lists(
-    documents: Sequence[str], layout: Layout | None, *, given: bool
-) -> tuple[Layout, list[str]] | None:
+def find_lists(documents: Sequence[str], layout: Layout | None, *, given: bool) -> Lists | None:
     """Pick the annotation files of `layout`, or else of any layout that their names reveal."""
     candidates = [(layout, layout.lists)] if layout else []
     candidates += [(other, other.lists if given else other.telltale) for other in DATASETS.values()]
     for candidate, pattern in candidates:
         by_folder = defaultdict(list)
-        for document in documents if pattern else ():
-            folder, _, name = document.rpartition("/")
+        for document in documents:
+            folder, _, name = redact(document).rpartition("/")
             if pattern and pattern.fullmatch(name) and name[0] != ".":
                 by_folder[folder].append(document)
         if by_folder:
             # One folder only: JHMDB's sub_splits/ repeats some of the names in splits/.
-            return candidate, max(by_folder.values(), key=len)
+            return Lists(candidate, max(by_folder.values(), key=len))
     return None
+
+
+def match_videos(
+    lists: Lists, prefix: str, paths: Iterable[str]
+) -> tuple[list[tuple[str, Mention]], list[str]]:
+    """Each mention with its video's path, and the names of the videos that are not there."""
+    index = _VideoIndex(path[len(prefix) :] for path in paths)
+    found, missing = [], set()
+    for mention in lists.layout.read(lists.files):
+        if video := index.find(mention):
+            found.append((prefix + video, mention))
+        else:
+            missing.add(mention.name)
+    return found, sorted(missing)
 
 
 def _steps(path: str) -> list[str]:
@@ -55,7 +74,7 @@ def _steps(path: str) -> list[str]:
     return unicodedata.normalize("NFC", posixpath.normpath(stem.replace("\\", "/"))).split("/")
 
 
-class VideoIndex:
+class _VideoIndex:
     """Finds the video whose path ends with a listed name, or with whose path that name ends."""
 
     def __init__(self, videos: Iterable[str]) -> None:

@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 import msgspec
 
 from framebank.features.clips import Clip
-from framebank.orchestration.datasets.dataset import Dataset, Mention, Split
+from framebank.orchestration.datasets.dataset import Dataset, Layout, Mention, Split
 from framebank.orchestration.datasets.names import Suggestion
 from framebank.storage import shown
 
@@ -15,9 +15,9 @@ _WHOLE = (0.0, float("inf"))
 
 
 def assemble(
-    name: str, suggestions: Mapping[str, Suggestion], mentions: Sequence[tuple[str, Mention]], origin: str
+    layout: Layout, suggestions: Mapping[str, Suggestion], mentions: Sequence[tuple[str, Mention]]
 ) -> Dataset:
-    """Both are keyed by a video's path. `origin` says where the groups of `mentions` come from."""
+    """Make clips of the videos in `suggestions`; both they and `mentions` go by path."""
     stated, parts = _collate(mentions)
     classes = {mention.label for mention in stated.values()} - {None}
     mentioned = {path for path, _, _ in stated}
@@ -31,7 +31,7 @@ def assemble(
             start, end = mention.start, mention.end
             label = label if mention.label is None else mention.label or None
             if mention.group:
-                group, group_origin = mention.group, origin
+                group, group_origin = mention.group, layout.group_origin
         elif classes and label not in classes:  # the folder of an unlisted video adds no class
             label = None
         clips.append(Clip(span[0], start, end, label, group))
@@ -41,8 +41,12 @@ def assemble(
             for split, member_of in parts.get(span, ()) if parts else [("official", part)]:
                 indices[split][member_of].append(index)
     splits = (_split(name, indices[name]) for name in sorted(indices))
-    dataset = Dataset(name, tuple(clips), tuple(split for split in splits if split.train and split.test))
-    return _with_groups_for_all(dataset, sorted(origins), stated=origin in origins)
+    dataset = Dataset(
+        layout.title, tuple(clips), tuple(split for split in splits if split.train and split.test)
+    )
+    return _with_groups_for_all(
+        dataset, sorted(origins), stated=any(mention.group for mention in stated.values())
+    )
 
 
 def _collate(
@@ -60,8 +64,8 @@ def _collate(
         ):
             if earlier != later:
                 raise mention.place.refusal(
-                    f"{shown(path)} has the {field} {later or ''!r} here and {earlier or ''!r} at {first.place}; "
-                    "keep one, or give each its own start and end"
+                    f"{shown(path)} has the {field} {later or ''!r} here and {earlier or ''!r} "
+                    f"at {first.place}; keep one, or give each its own start and end"
                 )
         if mention.part:
             parts[span].add((mention.split, mention.part))

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 
 from framebank.orchestration.datasets.cells import part_of, seconds_of
 from framebank.orchestration.datasets.dataset import Layout, Mention
-from framebank.orchestration.datasets.sheets import read_records
+from framebank.orchestration.datasets.records import read_records
 
 _COLUMNS = {
     "youtube_id": ["youtubeid"],

@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 import msgspec
 
 from framebank.orchestration.datasets.dataset import PARTS, Layout, Mention, lines_of
-from framebank.orchestration.datasets.listing import is_video_name
+from framebank.orchestration.datasets.walk import is_video_name
 
 _PART = re.compile(r"(?<![a-z])(train|val|test)(?:.*split_?(\d+))?")
 

@@ -6,9 +6,10 @@ import unicodedata
 from collections.abc import Iterator, Sequence
 
 from framebank.errors import UsageError
-from framebank.orchestration.datasets.cells import part_of, seconds_of
+from framebank.orchestration.datasets.cells import decimal_mark, part_of, seconds_of
 from framebank.orchestration.datasets.dataset import Layout, Mention, Place
-from framebank.orchestration.datasets.sheets import NoHeader, read_records
+from framebank.orchestration.datasets.listing import folder_of
+from framebank.orchestration.datasets.records import NoHeader, read_records
 from framebank.storage import is_url, shown
 
 
@@ -71,12 +72,15 @@ class _Spellings:
 
 def read_table(files: Sequence[str]) -> Iterator[Mention]:
     labels, groups = _Spellings("label"), _Spellings("group")
-    for place, row in (record for file in files for record in read_records(file, COLUMNS)):
+    records = [record for file in files for record in read_records(file, COLUMNS)]
+    mark = decimal_mark(row.get(time, "") for _, row in records for time in ("start", "end"))
+    for place, row in records:
         if not row["path"]:
             raise place.refusal("the path is empty; fill it in or delete the row")
-        start, end = (seconds_of(row.get(edge, ""), place) for edge in ("start", "end"))
-        if start is not None and "end" not in row and (length := seconds_of(row.get("duration", ""), place)):
-            end = start + length
+        start, end = (seconds_of(row.get(edge, ""), place, mark) for edge in ("start", "end"))
+        if start is not None and "end" not in row:
+            duration = seconds_of(row.get("duration", ""), place, mark)
+            end = None if duration is None else start + duration
         if end is not None and end <= (start or 0):
             raise place.refusal(f"the end, {end:g} s, is not after the start, {start or 0:g} s")
         yield Mention(
@@ -99,10 +103,10 @@ def is_label_table(file: str) -> bool:
 
 
 def locate_videos(file: str, rows: Sequence[Mention]) -> list[tuple[str, Mention]]:
-    """Paths start at the table's folder or, if none of them leads to a file from there, at the current one."""
+    """Paths start at the table's folder or, if none leads to a file from there, at the current one."""
     if not rows:
         raise UsageError(f"{shown(file)} has no rows under its header")
-    home = os.path.dirname(file.partition("?")[0] if is_url(file) else file)
+    home = folder_of(file)
     for folder in (home, ""):
         paths = [_path(folder, row.name) for row in rows]
         if any(map(_may_exist, paths)):
@@ -129,7 +133,7 @@ def _path(folder: str, typed: str) -> str:
         return typed
     forward = typed.replace("\\", "/")
     if is_url(folder):
-        return f"{folder}/{posixpath.normpath(forward)}"
+        return folder + posixpath.normpath(forward)
     # Windows writes other separators, and macOS other accents, than the disk may hold.
     forms = dict.fromkeys(
         [forward, typed, *(unicodedata.normalize(form, forward) for form in ("NFC", "NFD"))]

@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 
 from framebank.orchestration.datasets.dataset import Layout
-from framebank.orchestration.datasets.listing import is_video_name
+from framebank.orchestration.datasets.walk import is_video_name
 
 _CLIP_FOLDER = re.compile(
     r"(?:^|/)(?P<action>Diving-Side|Golf-Swing-(?:Back|Front|Side)|Kicking-(?:Front|Side)|Lifting"

@@ -7,34 +7,45 @@ from numpy.typing import NDArray
 from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
 
-# Cosine distances at which clips count as cut from one source. The later ones serve only
-# data so uniform that the earlier ones leave most classes with nothing to hold out.
+# Cosine distances within which clips count as cut from one source. The later ones serve only
+# to break up what the earlier ones have chained together.
 _DISTANCES = (0.35, 0.25, 0.15, 0.08, 0.03, 0.0)
-_COLLAPSED_SHARE = 0.75
-_BLOCK_PAIRS = 2**21
+_BLOCK_PAIRS = 2**22
 
 
 def find_groups(features: NDArray[np.floating], labels: Sequence[str]) -> list[str]:
-    """Single linkage within each class, on one feature vector a clip.
+    """Single linkage on one feature vector a clip.
 
     The vectors are centred first, or all that a fixed camera films would be alike.
     """
+    if not len(labels):
+        return []
     directions = np.array(features, dtype=np.float32)
     directions -= directions.mean(axis=0, dtype=np.float64)
     directions /= np.sqrt(np.einsum("ij,ij->i", directions, directions))[:, None] + 1e-12
-    classes: dict[str, list[int]] = {}
-    for index, label in enumerate(labels):
-        classes.setdefault(label, []).append(index)
+    classes = np.unique(np.array(labels, dtype=object), return_inverse=True)[1]
+    sources = np.zeros(len(labels), dtype=np.intp)
+    unsettled = np.ones(len(labels), dtype=bool)
     for distance in _DISTANCES:
-        sources = [_link(directions[members], 1 - distance) for members in classes.values()]
-        largest_shares = [np.bincount(source).max() / len(source) for source in sources if len(source) > 1]
-        if not largest_shares or np.median(largest_shares) <= _COLLAPSED_SHARE:
+        sources[unsettled] = sources.max() + 1 + _link(directions[unsettled], 1 - distance)
+        unsettled = _collapsed(sources, classes)
+        if not unsettled.any():
             break
-    groups = [""] * len(labels)
-    for (label, members), source in zip(classes.items(), sources, strict=True):
-        for index, number in zip(members, source, strict=True):
-            groups[index] = f"{label} source {number + 1}"
-    return groups
+    return [f"source {number + 1}" for number in np.unique(sources, return_inverse=True)[1]]
+
+
+def _collapsed(sources: NDArray[np.intp], classes: NDArray[np.intp]) -> NDArray[np.bool_]:
+    """The clips of groups too large to be one source: of several classes, and over a quarter of all.
+
+    Or every clip, if most classes would be left with next to nothing to hold out.
+    """
+    counts = coo_array((np.ones(len(sources)), (sources, classes))).tocsr()
+    if np.median(counts.max(axis=0).toarray() / counts.sum(axis=0)) > 0.75:
+        return np.ones(len(sources), dtype=bool)
+    too_large: NDArray[np.bool_] = (counts.count_nonzero(axis=1) > 1) & (
+        counts.sum(axis=1) > len(sources) / 4
+    )
+    return too_large[sources]
 
 
 def _link(directions: NDArray[np.float32], similarity: float) -> NDArray[np.intp]:

@@ -166,7 +166,7 @@ def make_splits(
     folds: int = 5,
     seed: int,
 ) -> list[Split]:
-    """Divide clips, of which `videos` holds the content hashes. Only an official split has a validation part."""
+    """Divide clips whose content hashes are `videos`. Only an official split has a validation part."""
     from framebank.orchestration.evaluation.groups import merge_groups
 
     divide = choose("--protocol", protocol, PROTOCOLS)
@@ -175,7 +175,7 @@ def make_splits(
         found = f"every clip has the label {classes[0]!r}" if classes else "no clip has a label"
         raise UsageError(f"{found}; two classes are needed, as sub-folders or in a table's label column")
     splits = divide(_Request(labels, merge_groups(groups, videos), videos, official, folds, seed))
-    if not splits or not all(split.train and split.test for split in splits):
+    if not any({labels[i] for i in split.train} & {labels[i] for i in split.test} for split in splits):
         raise UsageError(
             f"{protocol} has nothing to test on: no group can be held out of {_some(classes)} and leave "
             "the class to learn from; add videos from other sources, or give groups in a table"
@@ -204,7 +204,7 @@ def split_warnings(
         seen_groups = {groups[index] for index in split.train + split.validation}
         if shared := sorted(seen_groups.intersection(groups[index] for index in split.test)):
             warnings.append(
-                f"{split.name}: {len(shared)} groups lie on both sides, which flatters the accuracy: {_some(shared)}"
+                f"{split.name}: {len(shared)} groups are both learnt from and tested: {_some(shared)}"
             )
         tested = {labels[index] for index in split.test}
         unlearnt |= tested - {labels[index] for index in split.train}
