@@ -1,4 +1,4 @@
-"""Shuffled reads from a bank, checksums included, against one .npy file a video. Both are in the page cache."""
+"""Shuffled reads from a bank, checksums included, against one .npy file a video. All is in memory."""
 
 import time
 from collections.abc import Callable

@@ -38,13 +38,8 @@ def commit(
     require_bank(files)
     rows, data = _lay_out(drafts, shard_format)
     for _ in range(_ATTEMPTS):
-        try:
+        with suppress(_Collected):
             return _attempt(files, rows, data, tracks, tombstones)
-        except _Collected:
-            continue
-        except BankUnavailable as error:
-            if not isinstance(error.__cause__, FileNotFoundError):  # gc took a file that was still open
-                raise
     raise BankUnavailable(f"{files.shown()}: gc keeps removing unfinished shards; give it a grace period")
 
 

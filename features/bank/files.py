@@ -84,8 +84,15 @@ class Files:
         return self._read_local(ranges) if self._local else self._read_remote(ranges)
 
     def write(self, name: str, content: Bytes) -> None:
-        with self._reaching(name), replacing(join(self.location, name)) as file:
-            file.write(content)
+        with self._reaching(name):
+            for attempts_left in reversed(range(10)):
+                try:
+                    with replacing(join(self.location, name)) as file:
+                        file.write(content)
+                    return
+                except FileNotFoundError:  # gc took the half-written file, or its empty folder, for waste.
+                    if not attempts_left:
+                        raise
 
     def remove(self, name: str) -> None:
         with self._reaching(name) as (filesystem, path), suppress(FileNotFoundError):
