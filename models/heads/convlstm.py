@@ -104,10 +104,9 @@ class ConvLstmLayer(nn.Module):
         self.recurrent_dropout = nn.Dropout(0.2)
         # From PyTorch's default weights, four layers shrink a clip to less than the noise of their dropout.
         # These keep its scale, and answer to edges rather than to a flat background.
-        weight, bias = self.gates.weight.detach(), torch.zeros(4, filters)
-        for_frames = weight[:, :channels].normal_(std=(4 / (9 * channels)) ** 0.5)
+        for_frames = self.gates.weight.detach()[:, :channels].normal_(std=2 / (9 * channels) ** 0.5)
         for_frames -= for_frames.mean((2, 3), keepdim=True)
-        self.gates.bias = nn.Parameter(bias.flatten())
+        self.gates.bias = nn.Parameter(torch.zeros(4 * filters))
 
     def forward(self, frames: Tensor) -> Tensor:
         gates = self.gates

@@ -9,7 +9,7 @@ from torch import Tensor, nn
 
 from framebank.models.heads.lstm import Lstm
 from framebank.models.training.examples import Array
-from framebank.models.training.runtime import load_weights, seeded
+from framebank.models.training.runtime import load_weights
 
 _HIDDEN = 256
 _EPSILON = 1e-6
@@ -75,7 +75,7 @@ class Selector(nn.Module):
     @classmethod
     def from_weights(cls, weights: Mapping[str, Array]) -> "Selector":
         classifier = weights["imagenet_weight"], weights["imagenet_bias"]
-        with seeded(0):
+        with torch.device("meta"):
             selector = cls(classifier, weights["words"], len(weights["whole.classify.2.bias"]))
         load_weights(selector, weights)
         return selector.eval()

@@ -45,7 +45,7 @@ def load_weights(module: nn.Module, weights: Mapping[str, Array]) -> None:
     # torch warns of read-only arrays, which a file's weights may be.
     tensors = {name: torch.from_numpy(np.require(array, requirements="W")) for name, array in weights.items()}
     try:
-        module.load_state_dict(tensors)
+        module.load_state_dict(tensors, assign=True)
     except RuntimeError as error:
         cause = str(error).splitlines()[-1].strip()[:200]
         raise FramebankError(f"the saved weights do not fit their network ({cause}); train again") from error

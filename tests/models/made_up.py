@@ -34,7 +34,7 @@ def actions_and_reversals(kind, count, seed, *, length=4):
 class MeanHead(nn.Module):
     def __init__(self, input_shape, class_count, gain=1.0):
         super().__init__()
-        self.gain, self.linear = gain, nn.Linear(input_shape[-1], class_count)
+        self.gain, self.linear = gain, nn.LazyLinear(class_count)
 
     def forward(self, clips):
         return self.linear(self.gain * clips.mean(1))

@@ -110,11 +110,12 @@ def test_the_rate_falls_tenfold_after_each_spell_without_progress():
 
 
 @pytest.mark.parametrize(("class_weights", "expected"), [(False, 0.1), (True, 0.5)])
-def test_class_weights_even_out_the_prior(class_weights, expected):
+def test_class_weights_even_out_the_prior(class_weights, expected, tmp_path):
     clips = np.zeros((20, 2, 1), np.float32)
     settings = TrainSettings(epochs=60, batch=20, learning_rate=0.1, class_weights=class_weights)
     spec = small_spec("tests.models.made_up:MeanHead", clips, gain=2.0)
-    head = train_head(spec, settings, training=labelled(clips, np.arange(20) // 18), validation=None)
+    training = labelled(clips, np.arange(20) // 18)
+    head = train_head(spec, settings, training=training, validation=None, checkpoint=tmp_path / "checkpoint")
     assert head.module().network.gain == 2.0
     probabilities = torch.tensor(head.logits(InMemory(clips))).softmax(1)
     assert float(probabilities[0, 1]) == pytest.approx(expected, abs=0.04)
