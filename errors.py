@@ -15,6 +15,14 @@ class UsageError(FramebankError):
     """The request cannot work as written: a wrong path, option, recipe or table."""
 
 
+class Interrupted(KeyboardInterrupt):
+    """A signal stopped the job; what was finished is in the bank."""
+
+    def __init__(self, signal_number: int) -> None:
+        super().__init__(signal_number)
+        self.signal_number = signal_number
+
+
 class BadVideo(FramebankError):
     """One video cannot be used; the others go on.
 

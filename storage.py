@@ -76,3 +76,16 @@ def replacing(location: Location) -> Iterator[BinaryIO]:
     finally:
         with suppress(FileNotFoundError):
             os.remove(partial)
+
+
+def check_replaceable(location: Location, signature: bytes) -> None:
+    """Refuse to go on if a file is there whose beginning lacks the `signature` that framebank writes."""
+    filesystem, path = locate(location)
+    if filesystem.exists(path) and not (filesystem.isfile(path) and signature in filesystem.head(path, 512)):
+        raise foreign_file(location)
+
+
+def foreign_file(location: Location) -> UsageError:
+    return UsageError(
+        f"{shown(location)} exists, and this command did not write it; move it, or give another --out"
+    )

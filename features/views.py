@@ -16,3 +16,7 @@ class View(msgspec.Struct, frozen=True):
     height: int
     grey: bool = False
     interpolation: Literal["bilinear", "bicubic"] = "bilinear"
+
+    @property
+    def size_bytes(self) -> int:
+        return self.width * self.height * (1 if self.grey else 3)

@@ -1,0 +1,1 @@
+"""The stages of extraction as plain functions, from a path to the records that the bank stores."""

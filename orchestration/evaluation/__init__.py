@@ -1,0 +1,1 @@
+"""Learning from labelled clips, and testing on clips that had no part in it."""

@@ -1,0 +1,6 @@
+"""`python -m framebank`."""
+
+from framebank.orchestration.cli import main
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,40 @@
+"""Builds the extraction pipeline around a list of videos, and runs it."""
+
+from collections.abc import Sequence
+
+import apache_beam as beam
+from apache_beam.options.pipeline_options import PipelineOptions
+
+from framebank.errors import FramebankError, UsageError
+from framebank.features.extraction.needs import Needs
+from framebank.features.extraction.records import Source
+from framebank.features.extraction.site import Site
+from framebank.pipelines.dofns import Report
+from framebank.pipelines.transforms import ExtractFeatures
+
+# The default runner would download a binary, and the multi-process mode listens on every interface.
+_EMBEDDED = ["--runner=FnApiRunner", "--direct_running_mode=in_memory", "--direct_num_workers=1"]
+_BATCH_VIDEOS = 16
+
+
+def launch(
+    sources: Sequence[Source], *, needs: Needs, site: Site, runner: str | None, beam_options: Sequence[str]
+) -> None:
+    """Run to the end, in this process unless a runner is named."""
+    flags = [f"--runner={runner}"] if runner else _EMBEDDED
+    if runner == "DaskRunner" and not any("partition" in option for option in beam_options):
+        flags = [*flags, "--dask_partition_size=1"]
+    try:
+        pipeline = beam.Pipeline(options=PipelineOptions([*flags, *beam_options]))
+    except ValueError as error:
+        raise UsageError(f"--runner {runner}: {error}") from error
+    batches = [sources[first : first + _BATCH_VIDEOS] for first in range(0, len(sources), _BATCH_VIDEOS)]
+    videos = (
+        pipeline | beam.Create(batches, reshuffle=bool(runner)).with_output_types(object) | beam.FlatMap()
+    )
+    videos | ExtractFeatures(needs=needs, site=site) | beam.ParDo(Report(site))
+    try:
+        pipeline.run().wait_until_finish()
+    except (FramebankError, OSError) as error:
+        # Beam raises a copy, with the name of its step added to the message.
+        raise error.__context__ if type(error.__context__) is type(error) else error from None
