@@ -15,7 +15,7 @@ Flow = NDArray[np.float32]
 
 _THUMBNAIL_PIXELS = 80 * 60
 # Pyramid scale, levels, window, iterations, neighbourhood, sigma, flags.
-_PARAMETERS = {"exact": (0.5, 3, 15, 3, 5, 1.2, 0), "fast": (0.5, 1, 5, 1, 5, 1.2, 0)}
+_PARAMETERS = {"exact": (0.5, 3, 15, 3, 5, 1.2, 0), "fast": (0.5, 1, 5, 1, 5, 1.1, 0)}
 
 
 class MotionMeter:

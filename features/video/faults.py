@@ -19,6 +19,7 @@ _HARMLESS = re.compile(
     r"SEI|VUI|APP fields|EXIF|mmco|co located POCs|reference picture|number of reference frames|overread",
     re.IGNORECASE,
 )
+_OVERSIZE = re.compile(r"exceeds specified max pixel count|size [1-9]\d{4,}x[1-9]\d{4,} is invalid")
 _PLAYLIST = re.compile(rb"\W*(EXTM3U|ffconcat|file\s|playlist\]|v=0\s|xml.*<MPD|MPD)", re.DOTALL)
 
 # Some damage is only ever logged, such as a Matroska file that ends early. So FFmpeg's errors are
@@ -42,7 +43,7 @@ def attempt(action: Callable[[], Result]) -> tuple[Result | None, str | None]:
     if not logs:
         return result, failure
     messages = [message.strip() for _, _, message in logs]
-    if any("exceeds specified max pixel count" in message for message in messages):
+    if any(_OVERSIZE.search(message) for message in messages):
         raise BadVideo(*TOO_LARGE)
     return result, next((message for message in messages if not _HARMLESS.search(message)), failure)
 
@@ -54,6 +55,11 @@ def refusal(head: bytes, complaint: str | None) -> BadVideo:
     if _PLAYLIST.match(head):
         return BadVideo("playlist", "it is a playlist, which is never followed; name the videos themselves")
     return BadVideo("not_a_video", f"FFmpeg cannot open it ({complaint}); check that it is a whole video")
+
+
+def no_frames(damage: str | None) -> BadVideo:
+    cause = f" ({damage})" if damage else ""
+    return BadVideo("no_frames", f"no frame of it decodes{cause}; check that it plays")
 
 
 def is_cut_short(container: str, head: bytes, size: int) -> bool:

@@ -1,55 +1,73 @@
 """A decoded frame, which is scaled and converted only when a view of it is asked for."""
 
 import threading
-from typing import Any
+from collections import defaultdict
 
 import av
 import numpy as np
 from av.video.reformatter import Interpolation, VideoReformatter
-from numpy.typing import NDArray
 
+from framebank.errors import BadVideo
 from framebank.features.video.hdr import HDR_TRANSFERS, to_sdr
 from framebank.features.video.orientation import Orientation
 from framebank.features.views import Pixels, View
 
-_KERNELS = {"bilinear": Interpolation.BILINEAR, "bicubic": Interpolation.BICUBIC}
-_PRECISE = Interpolation.FULL_CHR_H_INT | Interpolation.ACCURATE_RND
+_KERNELS = {"bilinear": int(Interpolation.BILINEAR), "bicubic": int(Interpolation.BICUBIC)}
+_PRECISE = int(Interpolation.FULL_CHR_H_INT | Interpolation.FULL_CHR_H_INP | Interpolation.ACCURATE_RND)
+# Colour matrices that FFmpeg's scaler refuses, by their H.273 numbers, and the nearest that it takes.
+_NEAREST_MATRIX = {3: 2, 8: 2} | dict.fromkeys(range(10, 256), 9)
 
 
 class Frame:
+    """`width` and `height` are the upright size in pixels, whatever the pixels' own shape."""
+
     def __init__(self, picture: av.VideoFrame, number: int, seconds: float) -> None:
         self.number, self.seconds = number, seconds
         self._picture = picture
+        picture.colorspace = _NEAREST_MATRIX.get(picture.colorspace, picture.colorspace)
         matrix = picture.side_data.get("DISPLAYMATRIX")
         self._orientation = Orientation.of(None if matrix is None else bytes(matrix))
         self.width, self.height = self._orientation.size(picture.width, picture.height)
 
     @classmethod
     def from_rgb(cls, pixels: Pixels, number: int) -> "Frame":
-        return cls(av.VideoFrame.from_ndarray(np.ascontiguousarray(pixels), format="rgb24"), number, 0.0)
+        """A frame of its own copy of `pixels`, so that a camera may use its buffer again."""
+        return cls(av.VideoFrame.from_numpy_buffer(np.array(pixels, order="C"), "rgb24"), number, 0.0)
 
     def render(self, view: View) -> Pixels:
-        picture = self._picture
-        size = self._orientation.size(view.width, view.height)
-        flags = _KERNELS[view.interpolation]
+        picture, kernel = self._picture, _KERNELS[view.interpolation]
+        width, height = size = self._orientation.size(view.width, view.height)
         if picture.color_trc in HDR_TRANSFERS:
-            deep = _convert(picture, size, "rgb48le", flags | _PRECISE)
-            pixels = to_sdr(deep, transfer=picture.color_trc, primaries=picture.color_primaries)
-        elif view.grey:
-            pixels = _convert(picture, size, "gray", flags)
-        else:
-            pixels = _convert(picture, size, "rgb24", flags | _PRECISE)
-        return self._orientation.upright(pixels.reshape(size[1], size[0], -1))
+            # Planar, because the scaler overflows when it writes packed 16-bit RGB at the same height.
+            deep = _convert(picture, size, "gbrp16le", kernel | _PRECISE).to_ndarray()
+            sdr = to_sdr(
+                np.asarray(deep, np.uint16), transfer=picture.color_trc, primaries=picture.color_primaries
+            )
+            picture = av.VideoFrame.from_numpy_buffer(sdr, "rgb24")
+        elif not view.grey and picture.height < 3 * height:
+            # Backbones can see how the colour planes of a small picture were enlarged. So it first
+            # becomes the very pixels that OpenCV and the ffmpeg command give, and only then is scaled.
+            picture = _convert(picture, (picture.width, picture.height), "bgr24", _KERNELS["bicubic"])
+        layout, flags = ("gray", kernel) if view.grey else ("rgb24", kernel | _PRECISE)
+        pixels = np.asarray(_convert(picture, size, layout, flags).to_ndarray(), np.uint8)
+        return self._orientation.upright(pixels.reshape(height, width, -1))
 
 
 class _Scalers(threading.local):
+    """Setting a scaler up costs more than making a thumbnail, so one is kept for each purpose."""
+
     def __init__(self) -> None:
-        self.by_target: dict[object, VideoReformatter] = {}
+        self.by_purpose: dict[tuple[str, int], VideoReformatter] = defaultdict(VideoReformatter)
 
 
 _scalers = _Scalers()
 
 
-def _convert(picture: av.VideoFrame, size: tuple[int, int], layout: str, flags: int) -> NDArray[Any]:
-    scaler = _scalers.by_target.setdefault((size, layout), VideoReformatter())
-    return scaler.reformat(picture, *size, layout, interpolation=flags, threads=1).to_ndarray()
+def _convert(picture: av.VideoFrame, size: tuple[int, int], layout: str, flags: int) -> av.VideoFrame:
+    try:
+        return _scalers.by_purpose[layout, flags].reformat(
+            picture, *size, layout, interpolation=flags, threads=1
+        )
+    except av.FFmpegError as error:
+        message = f"FFmpeg cannot convert its {picture.format.name} pictures ({error.strerror})"
+        raise BadVideo("unconvertible", message, passing=isinstance(error, MemoryError)) from error

@@ -1,19 +1,23 @@
 """A video's frames, all of them or a chosen few, under the same numbers either way."""
 
+import math
 from array import array
 from collections.abc import Callable, Iterator
 from itertools import chain, islice
-from typing import Any, Self
+from typing import Self
 
 import av
 import numpy as np
 
 from framebank.features.tracks import FrameNumbers, VideoFacts
+from framebank.features.video.faults import no_frames
+from framebank.features.video.file_stream import FileStream
 from framebank.features.video.frame import Frame
+from framebank.features.video.image_stream import ImageStream
 from framebank.features.video.seeker import Seeker
 from framebank.features.video.source import image_paths
-from framebank.features.video.streams import FileStream, ImageStream, Stream
-from framebank.features.video.survey import no_frames, survey
+from framebank.features.video.stream import Packet, Skip, Stream
+from framebank.features.video.survey import survey
 from framebank.features.video.timeline import NO_KEYFRAME, Timeline, TimelineMismatch
 
 
@@ -54,24 +58,25 @@ class VideoReader:
         """Every frame that decodes. Once they are exhausted, `timeline` is the true one."""
         surveyed, _ = self.survey()
         self._rewind()
-        clock, seconds = self._stream.clock(), array("d")
-        as_surveyed, size = surveyed.seekable, (0, 0)
+        stream, seconds, stamps = self._stream, array("d"), array("d")
+        clock, size, interlaced = stream.clock(), None, False
         for number, picture in enumerate(self._pictures()):
-            frame = Frame(picture, number, clock.advance(picture.best_effort_timestamp))
+            timestamp = picture.dts if stream.guesses_order else picture.best_effort_timestamp
+            frame = Frame(picture, number, clock.advance(timestamp))
             seconds.append(frame.seconds)
-            if number == 0:
-                size = frame.width, frame.height
-            as_surveyed = as_surveyed and number < len(surveyed.values)
-            as_surveyed = as_surveyed and picture.pts == surveyed.timestamp(number)
+            stamps.append(math.nan if picture.pts is None else picture.pts)
+            size, interlaced = size or (frame.width, frame.height), interlaced or picture.interlaced_frame
             yield frame
-        if not seconds:
-            raise no_frames(self._stream)
-        facts = VideoFacts(len(seconds), clock.duration_seconds, *size, damage=self._stream.damage)
-        values = np.full((len(seconds), 3), float(NO_KEYFRAME))
-        if as_surveyed and len(seconds) == len(surveyed.values) and not facts.damage:
-            values[:] = surveyed.values
-        values[:, 0] = seconds
-        self.timeline = Timeline(facts, values)
+        if size is None:
+            raise no_frames(stream.damage)
+        damage, lost = stream.damage, surveyed.facts.frame_count - len(seconds)
+        # These two drop frames without a word. An interlaced frame may rightly take two packets.
+        if lost > 0 and surveyed.seekable and stream.codec in ("h264", "hevc") and not interlaced:
+            damage = damage or f"{lost} of its frames do not decode"
+        as_surveyed = not damage and np.array_equal(stamps, surveyed.values[:, 1])
+        keyframes = surveyed.values[:, 2] if as_surveyed else np.full(len(seconds), NO_KEYFRAME)
+        facts = VideoFacts(len(seconds), clock.duration_seconds, *size, damage=damage)
+        self.timeline = Timeline(facts, np.column_stack([seconds, np.nan_to_num(stamps), keyframes]))
 
     def frames_at(self, timeline: Timeline, numbers: FrameNumbers) -> Iterator[Frame]:
         """The frames with these rising numbers. A call for later frames goes on where the last stopped."""
@@ -105,10 +110,10 @@ class VideoReader:
 
     def _pictures(self) -> Iterator[av.VideoFrame]:
         for packet in chain(self._stream.packets(), [None]):
-            yield from self._decode(packet, True)
+            yield from self._decode(packet, "DEFAULT")
 
-    def _decode(self, packet: "av.Packet[Any] | None", wanted: bool) -> list[av.VideoFrame]:
+    def _decode(self, packet: "Packet | None", skip: Skip) -> list[av.VideoFrame]:
         self._on_progress()
-        pictures = self._stream.decode(packet, wanted=wanted)
+        pictures = self._stream.decode(packet, skip=skip)
         self.frames_decoded += len(pictures)
         return pictures

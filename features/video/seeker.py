@@ -2,14 +2,13 @@
 
 from collections.abc import Callable, Iterator
 from itertools import chain, dropwhile
-from typing import Any
 
 import av
 
-from framebank.features.video.streams import Stream
+from framebank.features.video.stream import Packet, Skip, Stream
 from framebank.features.video.timeline import Timeline, TimelineMismatch
 
-Decode = Callable[["av.Packet[Any] | None", bool], list[av.VideoFrame]]
+Decode = Callable[["Packet | None", Skip], list[av.VideoFrame]]
 
 
 class Seeker:
@@ -23,6 +22,8 @@ class Seeker:
         self.next_number = 0
 
     def picture(self, timeline: Timeline, number: int) -> av.VideoFrame:
+        if number > self.next_number == 0 and not timeline.facts.counted:
+            self.picture(timeline, 0)  # Were the first frames not to decode, every number would be wrong.
         keyframe, stamp = timeline.keyframe(number), timeline.timestamp(number)
         # The frame before is decoded too: seeing the two in a row proves that their timestamps are in order.
         self._wanted_from = timeline.timestamp(max(number - 1, keyframe))
@@ -43,8 +44,9 @@ class Seeker:
 
     def _jump(self, timeline: Timeline, keyframe: int) -> None:
         stamp = timeline.timestamp(keyframe)
-        # Containers seek by different clocks and may land late; passing over one GOP's packets costs little.
-        self._stream.seek(timeline.timestamp(timeline.keyframe(keyframe - 1)))
+        # MPEG-TS has no index and may land late, so it is sent to the keyframe before.
+        lands_late = self._stream.container == "mpegts"
+        self._stream.seek(timeline.timestamp(timeline.keyframe(keyframe - 1)) if lands_late else stamp)
         packets = dropwhile(lambda packet: packet.pts != stamp or packet.is_discard, self._stream.packets())
         pictures = dropwhile(lambda picture: (picture.pts or 0) < stamp, self._decode_all(packets))
         first = next(pictures, None)
@@ -53,7 +55,8 @@ class Seeker:
             raise TimelineMismatch(f"frame {keyframe} is not the keyframe that its packet says")
         self._pictures = chain([first], pictures)
 
-    def _decode_all(self, packets: Iterator["av.Packet[Any]"]) -> Iterator[av.VideoFrame]:
+    def _decode_all(self, packets: Iterator[Packet]) -> Iterator[av.VideoFrame]:
         for packet in packets:
-            yield from self._decode(packet, packet.is_keyframe or (packet.pts or 0) >= self._wanted_from)
-        yield from self._decode(None, True)
+            wanted = packet.is_keyframe or (packet.pts or 0) >= self._wanted_from
+            yield from self._decode(packet, "DEFAULT" if wanted else "NONREF")
+        yield from self._decode(None, "DEFAULT")

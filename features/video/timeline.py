@@ -53,7 +53,7 @@ class Clock:
 
     def __init__(self, *, tick_seconds: float, period_seconds: float, longest_gap: float = math.inf) -> None:
         self._tick, self._period, self._longest_gap = tick_seconds, period_seconds, longest_gap
-        self._origin: tuple[int, float] | None = None
+        self._origin: tuple[float, float] | None = None
         self._now = -period_seconds
         self.repaired = False
 
@@ -61,7 +61,7 @@ class Clock:
     def duration_seconds(self) -> float:
         return self._now + self._period
 
-    def advance(self, timestamp: int | None) -> float:
+    def advance(self, timestamp: float | None) -> float:
         seconds = self._now + self._period
         if timestamp is None:
             self.repaired = True

@@ -1,45 +1,20 @@
-"""Streams of packets that decode to pictures: a video file's, and a folder of images dressed as one."""
+"""A video file as FFmpeg reads it: the stream to use, its packets, and the damage met on the way."""
 
 import math
 from collections.abc import Iterator
-from contextlib import closing
-from typing import Any, Protocol
 
 import av
+from av.codec.context import Flags
 from av.stream import Discard, Disposition
 
 from framebank.errors import BadVideo
 from framebank.features.video.byte_stream import ByteStream
 from framebank.features.video.faults import MAX_PIXELS, TOO_LARGE, attempt, is_cut_short, refusal
 from framebank.features.video.orientation import Orientation
+from framebank.features.video.stream import CONCEALING_CODECS, DEFAULT_RATE, Packet, Skip
 from framebank.features.video.timeline import Clock, check_duration
 
-_DEFAULT_RATE = 25  # FFmpeg's, for what states none.
 _MAX_FAILED_READS = 100
-_SKIPPING_CODECS = ("h264", "hevc", "mpeg2video")
-
-
-class Stream(Protocol):
-    """`damage` is the first fault met since the stream was opened or rewound."""
-
-    container: str
-    codec: str
-    reorders: bool
-    size: tuple[int, int]
-    damage: str | None
-
-    def clock(self) -> Clock: ...
-
-    def packets(self) -> Iterator["av.Packet[Any]"]: ...
-
-    def decode(self, packet: "av.Packet[Any] | None", *, wanted: bool = True) -> list[av.VideoFrame]:
-        """None drains the decoder. A packet that is not wanted may be skipped if no other refers to it."""
-
-    def seek(self, timestamp: int) -> None: ...
-
-    def rewind(self) -> None: ...
-
-    def close(self) -> None: ...
 
 
 class FileStream:
@@ -69,6 +44,7 @@ class FileStream:
         decoder.options = {"max_pixels": str(MAX_PIXELS)}
         self.container, self.codec = file.format.name.split(",")[0], decoder.codec.canonical_name
         self.reorders = decoder.has_b_frames
+        self.guesses_order = self.reorders and self.container == "avi"
         orientation = Orientation.of(decoder.coded_side_data.get("display_matrix"))
         self.size = orientation.size(decoder.width, decoder.height)
         self.damage = (
@@ -87,11 +63,11 @@ class FileStream:
         may_jump = self._file.format.flags & av.format.Flags.ts_discont.value
         return Clock(
             tick_seconds=float(self._video.time_base),
-            period_seconds=1 / float(self._video.guessed_rate or _DEFAULT_RATE),
+            period_seconds=1 / float(self._video.guessed_rate or DEFAULT_RATE),
             longest_gap=10 if may_jump else math.inf,
         )
 
-    def packets(self) -> Iterator["av.Packet[Any]"]:
+    def packets(self) -> Iterator[Packet]:
         expected = self._indexed if self._untouched else 0
         self._untouched = False
         count = failures = 0
@@ -115,9 +91,12 @@ class FileStream:
         if count < expected:
             self.damage = self.damage or f"{expected - count} of its {expected} packets are missing"
 
-    def decode(self, packet: "av.Packet[Any] | None", *, wanted: bool = True) -> list[av.VideoFrame]:
-        if self.codec in _SKIPPING_CODECS:
-            self._decoder.skip_frame = "DEFAULT" if wanted else "NONREF"
+    def decode(self, packet: "Packet | None", *, skip: Skip = "DEFAULT") -> list[av.VideoFrame]:
+        if self.codec in CONCEALING_CODECS:
+            self._decoder.skip_frame = skip
+        if self.codec == "hevc" and packet is not None and packet.is_keyframe:
+            # From here on, conceal a lost reference as H.264's decoder does, rather than drop the whole GOP.
+            self._decoder.flags |= Flags.output_corrupt
         pictures, complaint = attempt(lambda: self._decoder.decode(packet))
         self.damage = self.damage or complaint
         for picture in pictures or ():
@@ -154,53 +133,3 @@ def _choose_stream(file: av.container.InputContainer) -> av.VideoStream:
         if stream is not chosen:
             stream.discard = Discard.all
     return chosen
-
-
-class ImageStream:
-    """Each image is a keyframe whose timestamp is its place in the folder."""
-
-    container = codec = "images"
-    reorders = False
-
-    def __init__(self, paths: list[str]) -> None:
-        self._paths = paths
-        self.rewind()
-        first = next((picture for packet in self.packets() for picture in self.decode(packet)), None)
-        self.size = (first.width, first.height) if first else (0, 0)
-        self.rewind()
-
-    def clock(self) -> Clock:
-        return Clock(tick_seconds=1 / _DEFAULT_RATE, period_seconds=1 / _DEFAULT_RATE)
-
-    def packets(self) -> Iterator["av.Packet[Any]"]:
-        for place in range(self._start, len(self._paths)):
-            packet = av.Packet()
-            packet.pts, packet.is_keyframe = place, True
-            yield packet
-
-    def decode(self, packet: "av.Packet[Any] | None", *, wanted: bool = True) -> list[av.VideoFrame]:
-        if packet is None or packet.pts is None or not wanted:
-            return []
-        try:
-            with closing(FileStream(self._paths[packet.pts])) as image:
-                pictures = (image.decode(next(image.packets(), None)) or image.decode(None))[:1]
-                whole = bool(pictures) and not image.damage
-        except BadVideo as error:
-            if error.passing or error.args[:2] == TOO_LARGE:
-                raise
-            pictures, whole = [], False
-        if not whole:
-            self.damage = self.damage or f"image {packet.pts + 1} of {len(self._paths)} is broken"
-        for picture in pictures:
-            picture.pts = packet.pts
-        return pictures
-
-    def seek(self, timestamp: int) -> None:
-        self._start = timestamp
-
-    def rewind(self) -> None:
-        self._start = 0
-        self.damage: str | None = None
-
-    def close(self) -> None:
-        """Each image is closed as soon as it is read."""
