@@ -36,4 +36,5 @@ def retreat(
     through_sigmoid.grad_input(d_cell * cell, keep, grad_input=d_gates[1])
     through_tanh.grad_input(d_cell * admit, candidate, grad_input=d_gates[2])
     through_sigmoid.grad_input(d_output * squashed, emit, grad_input=d_gates[3])
-    return d_cell.mul_(keep)
+    d_earlier: Tensor = d_cell.mul_(keep)
+    return d_earlier

@@ -91,7 +91,7 @@ class _Recurrence(torch.autograd.Function):
             )
             d_bias += d_gates.sum(1)
             torch.mm(weight[:, skipped:].flatten(1).T, d_gates, out=d_patches.matrix)
-            d_frames[step], d_carried = d_patches.scatter().split([d_frames.shape[1], len(mask)])
+            d_frames[step], d_carried = d_patches.scatter().tensor_split([-len(mask)])
         return None if skipped else d_frames, d_weight.T.reshape(weight.shape), d_bias, None, None
 
 
@@ -111,9 +111,7 @@ class ConvLstmLayer(nn.Module):
     def forward(self, frames: Tensor) -> Tensor:
         gates = self.gates
         mask = self.recurrent_dropout(frames.new_ones(gates.out_channels // 4, *frames.shape[2:]))
-        states: Tensor = _Recurrence.apply(  # type: ignore[no-untyped-call]
-            frames, gates.weight, gates.bias, mask, gates.dilation[0]
-        )
+        states: Tensor = _Recurrence.apply(frames, gates.weight, gates.bias, mask, gates.dilation[0])
         return states
 
 

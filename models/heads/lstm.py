@@ -87,7 +87,7 @@ def _read(clips: Tensor, weights: list[nn.Parameter], *, backwards: bool) -> Ten
     projected = nn.functional.linear(clips, input_weight, input_bias + state_bias).transpose(0, 1)
     order = [0] if backwards else []
     # Under mixed precision the projection comes out in bfloat16, and the recurrent weight follows it.
-    states: Tensor = _Recurrence.apply(  # type: ignore[no-untyped-call]
+    states: Tensor = _Recurrence.apply(
         projected.flip(order).to(state_weight.dtype), state_weight.to(projected.dtype)
     )
     return states.flip(order).transpose(0, 1)

@@ -60,7 +60,7 @@ def fit_pooled_stream(
     """Fit in one pass over batches of rows, in memory that does not grow with their number."""
     shares = 1 / np.bincount(labels)[labels] if class_weights else np.ones(len(labels))
     shares /= shares.sum()
-    priors = np.bincount(labels, shares, spec.class_count)
+    priors = np.bincount(labels, shares, spec.class_count).astype(np.float64)
     width = len(options_of(spec.settings).statistics) * spec.input_shape[-1]
     solve = _solve_over_clips if len(labels) <= width else _solve_over_values
     centre, weight = solve(spec, batches, labels, shares, priors)

@@ -10,7 +10,7 @@ Input = Literal["embedding", "flow", "pixels", "rbm"]
 Statistic = Literal["mean", "deviation", "difference", "trend"]
 
 
-class HeadSettings(Settings):
+class HeadSettings(Settings, frozen=True):
     """`kind` is a row of `HEADS`, or `package.module:Class` for a `torch.nn.Module` of your own."""
 
     kind: str = "bilstm-mha"
@@ -18,7 +18,7 @@ class HeadSettings(Settings):
     options: dict[str, Any] = {}  # noqa: RUF012 (msgspec copies it)
 
 
-class HeadSpec(Settings):
+class HeadSpec(Settings, frozen=True):
     """All that is needed to build a head.
 
     `input_shape` is one clip's, frames first; heads that take any length ignore that first number.
@@ -31,7 +31,7 @@ class HeadSpec(Settings):
     class_count: int
 
 
-class AttentionOptions(Settings):
+class AttentionOptions(Settings, frozen=True):
     hidden: Positive = 600
     layers: Positive = 2
     heads: Positive = 4
@@ -42,33 +42,33 @@ class AttentionOptions(Settings):
             raise ValueError(f"heads ({self.heads}) must divide twice hidden ({2 * self.hidden})")
 
 
-class LstmOptions(Settings):
+class LstmOptions(Settings, frozen=True):
     hidden: Positive = 512
     layers: Positive = 1
     dropout: Share = 0.5
 
 
-class BiLstmOptions(Settings):
+class BiLstmOptions(Settings, frozen=True):
     hidden: Positive = 256
     layers: Positive = 2
     dropout: Share = 0.3
 
 
-class RbmLstmOptions(Settings):
+class RbmLstmOptions(Settings, frozen=True):
     hidden: Positive = 256
     layers: Positive = 2
     dropout: Share = 0.4
 
 
-class ConvLstmOptions(Settings):
+class ConvLstmOptions(Settings, frozen=True):
     dilation: Positive = 2
 
 
-class NoOptions(Settings):
+class NoOptions(Settings, frozen=True):
     pass
 
 
-class PooledOptions(Settings):
+class PooledOptions(Settings, frozen=True):
     """`strength` multiplies the regularisation that is estimated from the training clips."""
 
     statistics: Annotated[tuple[Statistic, ...], msgspec.Meta(min_length=1)] = (

@@ -10,7 +10,7 @@ from framebank.models.training.settings import Count, Rate
 from framebank.settings import Positive, Settings
 
 
-class RbmSettings(Settings):
+class RbmSettings(Settings, frozen=True):
     filters: Positive = 64
     epochs: Positive = 100
     batch: Positive = 32  # frames

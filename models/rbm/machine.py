@@ -20,7 +20,7 @@ def patches_of(visible: Tensor) -> Tensor:
     count, height, width = visible.shape
     windows = functional.pad(visible, (1, 1, 1, 1)).unfold(1, height, 1).unfold(2, width, 1)
     patches = visible.new_empty(count, 10, height, width)
-    patches[:, :9].unflatten(1, (3, 3)).copy_(windows)
+    patches[:, :9].view_as(windows).copy_(windows)
     patches[:, 9] = 1
     return patches.flatten(2)
 
@@ -51,7 +51,7 @@ class ConvRbm(nn.Module):
 
     def visible_given(self, hidden: Tensor) -> Tensor:
         shares = torch.bmm(self.filters.flatten(1).T.expand(len(hidden), -1, -1), hidden)
-        return (_overlap(shares.unflatten(2, self.pixel_bias.shape)) + self.pixel_bias).sigmoid_()
+        return (_overlap(shares.view(-1, 9, *self.pixel_bias.shape)) + self.pixel_bias).sigmoid_()
 
     def contrast(self, visible: Tensor, noise: Tensor) -> tuple[Tensor, Tensor]:
         """One step of contrastive divergence; `noise` is uniform in [0, 1), one for each hidden unit.

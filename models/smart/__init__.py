@@ -20,7 +20,7 @@ LIGHT_BACKBONE = BackboneSettings(name="mobilenetv2_100.ra_in1k")
 _BUILDING = threading.Lock()
 
 
-class SmartSettings(Settings):
+class SmartSettings(Settings, frozen=True):
     words: str = "minilm"  # Or "none", or the path of a GloVe text file.
     score: Literal["product", "single", "global"] = "product"  # Both selectors, or one alone.
     frames: Positive = 64  # Uniform frames of each training clip.

@@ -86,7 +86,7 @@ class Selector(nn.Module):
             return light
         logits = nn.functional.linear(light.flatten(0, 1), self.imagenet_weight, self.imagenet_bias)
         meanings = nn.functional.embedding_bag(logits.topk(10).indices, self.words, mode="mean")
-        return torch.cat([light, meanings.unflatten(0, light.shape[:2])], 2)
+        return torch.cat([light, meanings.view(*light.shape[:2], -1)], 2)
 
     def forward(self, light: Tensor, partners: Tensor) -> tuple[Tensor, Tensor, Tensor]:
         """The single-frame scores before their sigmoid, the global scores, and the class logits."""

@@ -45,7 +45,7 @@ def oracle_targets(
     shape = costly.read([0])[0].shape
     standardise = Standardise(HeadSpec(HeadSettings(), shape, shape[-1:], class_count))
     standardise.fit(clip for clips in in_order(costly, most=64) for clip in clips)
-    linear = nn.utils.skip_init(nn.Linear, shape[-1], _FOLDS * class_count)
+    linear = nn.Linear(shape[-1], _FOLDS * class_count, device="meta").to_empty(device=device)
     for parameter in linear.parameters():
         nn.init.zeros_(parameter)
     model = nn.Sequential(standardise, linear, nn.Unflatten(1, (_FOLDS, class_count))).to(device)

@@ -104,7 +104,7 @@ def _encode(bert: Mapping[str, Tensor], tokens: Tensor) -> Tensor:
     states = norm("embeddings", word[tokens] + place[: tokens.shape[1]] + kind[0])
     for layer in (f"encoder.layer.{number}" for number in range(_LAYERS)):
         query, key, value = (
-            linear(f"{layer}.attention.self.{role}", states).unflatten(2, (_HEADS, -1)).transpose(1, 2)
+            linear(f"{layer}.attention.self.{role}", states).view(*tokens.shape, _HEADS, -1).transpose(1, 2)
             for role in ("query", "key", "value")
         )
         attended = functional.scaled_dot_product_attention(query, key, value).transpose(1, 2).flatten(2)

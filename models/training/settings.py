@@ -11,7 +11,7 @@ Count = Annotated[int, msgspec.Meta(ge=0)]
 Rate = Annotated[float, msgspec.Meta(gt=0, le=1e6)]
 
 
-class TrainSettings(Settings):
+class TrainSettings(Settings, frozen=True):
     """The pooled head is solved exactly, and reads only `class_weights`."""
 
     epochs: Positive = 50

@@ -86,8 +86,8 @@ def _solve_pooled(
     weights = fit_pooled_stream(spec, rows, training.labels, class_weights=train.class_weights)
     head = TrainedHead(spec, weights, [])
     fitted = _loss_and_accuracy(head, training)
-    validated = _loss_and_accuracy(head, validation) if validation else (None, None)
-    head.history.append(Epoch(1, *fitted, *validated, time.perf_counter() - started))
+    loss, accuracy = _loss_and_accuracy(head, validation) if validation else (None, None)
+    head.history.append(Epoch(1, *fitted, loss, accuracy, time.perf_counter() - started))
     return head
 
 

@@ -1,5 +1,6 @@
 import numpy as np
 import pytest
+import safetensors.numpy
 import torch
 from hypothesis import given
 from hypothesis import strategies as st
@@ -89,7 +90,8 @@ def trained(clips, labels, **settings):
 
 
 def test_trained_smart_finds_the_telling_frames_far_more_often_than_uniform_selection():
-    selector = trained(*videos_with_telling_frames(32, seed=0)[:2], epochs=15)
+    weights = trained(*videos_with_telling_frames(32, seed=0)[:2], epochs=15).weights
+    selector = TrainedSelector(safetensors.numpy.load(safetensors.numpy.save(weights)))
     clips, _, telling = videos_with_telling_frames(30, seed=1)
     picks = [selector.scores(clip, seed=0).prod(1).argsort()[-3:] for clip in clips]
     smart = np.mean([np.isin(frames, kept) for frames, kept in zip(telling, picks, strict=True)])
