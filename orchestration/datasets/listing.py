@@ -85,7 +85,7 @@ def _list_folder(prefix: str, exclude: Sequence[Location], *, pattern: str | Non
 
 def _translate(pattern: str) -> str:
     try:
-        return re.compile(glob_translate(pattern)).pattern
+        return re.compile(str(glob_translate(pattern))).pattern
     except (ValueError, re.error) as error:
         raise UsageError(f"{shown(pattern)} is not a valid glob: {error}") from error
 

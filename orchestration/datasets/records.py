@@ -15,6 +15,7 @@ from framebank.storage import shown
 # The first column must be there.
 Columns = Mapping[str, Sequence[str]]
 
+_FORMULA_ERROR = re.compile(r"#(N/A|NAME\?|[A-Z/0]+!)")
 _OTHER_UNITS = re.compile(
     r"(start|begin|end|stop)\w*(frames?|ms|msec|milliseconds|min|minutes)|frame(start|end)"
 )
@@ -93,7 +94,9 @@ def _text(cell: object, place: Place) -> str:
     if isinstance(cell, bytes):
         cell = cell.decode(errors="surrogateescape")
     text = "" if cell is None else str(cell).strip().strip("\0\u200b\ufeff")
-    if re.search(r"[\x00-\x1f]", text):
+    if _FORMULA_ERROR.fullmatch(text):
+        raise place.refusal(f"a formula has failed with {text}; correct it or empty the cell")
+    if re.search(r"[\x00-\x1f\ud800-\udc7f\udd00-\udfff]", text):  # other surrogates are bytes of names
         raise place.refusal(
             f"{text[:80]!r} holds a line break or control character; is a closing quote missing?"
         )

@@ -34,26 +34,24 @@ def _delimited(file: str, likeness: Likeness) -> list[Sheet]:
 
 def _workbook(file: str, likeness: Likeness) -> list[Sheet]:
     require_extra("python_calamine", extra="excel", purpose=f"reading {shown(file)}")
-    import python_calamine
+    from python_calamine import CalamineError, CalamineWorkbook, CellError
 
-    content = io.BytesIO(read_bytes(file))
+    merges = suffix_of(redact(file)) != ".ods"  # the library cannot read its merged cells
     try:
-        book = python_calamine.CalamineWorkbook.from_filelike(content)
-        merges = suffix_of(redact(file)) != ".ods"  # the library cannot read its merged cells
-        sheets = [book.get_sheet_by_name(name, load_merged_cells=merges) for name in book.sheet_names]
-    except python_calamine.CalamineError as error:
+        book = CalamineWorkbook.from_filelike(io.BytesIO(read_bytes(file)))
+        pages = [book.get_sheet_by_name(name, load_merged_cells=merges) for name in book.sheet_names]
+    except CalamineError as error:
         raise ValueError(error) from error
-    return [
-        _numbered(s.to_python(skip_empty_area=False), s.merged_cell_ranges if merges else []) for s in sheets
-    ]
-
-
-def _numbered(rows: list[list[Any]], merged: Iterable[tuple[tuple[int, int], tuple[int, int]]]) -> Sheet:
-    """A label in a cell that spans several rows belongs to each of them."""
-    for (top, left), (bottom, _) in merged:
-        for row in rows[top + 1 : bottom + 1]:
-            row[left : left + 1] = rows[top][left : left + 1]
-    return list(enumerate(rows, 1))
+    sheets: list[Sheet] = []
+    for page in pages:
+        cells = page.to_python(skip_empty_area=False, preserve_errors=True)
+        rows = [[cell.value if isinstance(cell, CellError) else cell for cell in row] for row in cells]
+        # A label in a cell that spans several rows belongs to each of them.
+        for (top, left), (bottom, _) in page.merged_cell_ranges if merges else ():
+            for row in rows[top + 1 : bottom + 1]:
+                row[left : left + 1] = rows[top][left : left + 1]
+        sheets.append(list(enumerate(rows, 1)))
+    return sheets
 
 
 def _parquet(file: str, likeness: Likeness) -> list[Sheet]:
@@ -71,7 +69,7 @@ def _as_typed(number: str) -> str:
 def _json(file: str, likeness: Likeness) -> list[Sheet]:
     text = read_text(file)
     lines = [text] if text.lstrip().startswith("[") else text.split("\n")
-    rows = []
+    rows: list[tuple[int, Any]] = []
     for number, line in enumerate(lines, 1):
         try:
             value = json.loads(line, parse_float=_as_typed) if line.strip() else []

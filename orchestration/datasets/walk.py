@@ -75,7 +75,8 @@ def _is_dangling(path: str) -> bool:
 
 def contents_of(folder: str) -> Contents:
     """What a local folder holds. A link that leads nowhere counts as a file."""
-    folders, files = [], []
+    folders: list[str] = []
+    files: list[str] = []
     with os.scandir(folder or ".") as entries:
         for entry in entries:
             is_folder = os.path.isdir(entry) if entry.is_symlink() else entry.is_dir()

@@ -78,13 +78,17 @@ def test_json_parquet_and_excel(root):
         assert load_dataset(root / name).clips == clean_clips(root)
 
 
-def test_a_merged_cell_labels_each_of_its_rows(root):
+def test_merged_cells_are_spread_and_failed_formulas_refused(root):
     book = openpyxl.Workbook()
     for row in [["path", "label"], ["clips/a.mp4", 7], ["clips/b.mp4"]]:
         book.active.append(row)
     book.active.merge_cells("B2:B3")
     book.save(root / "t.xlsx")
     assert [clip.label for clip in load_dataset(root / "t.xlsx").clips] == ["7", "7"]
+    book.active["B2"] = "#N/A"
+    book.save(root / "t.xlsx")
+    with pytest.raises(UsageError, match="row 2: a formula has failed with #N/A"):
+        load_dataset(root / "t.xlsx")
 
 
 def test_numbers_as_labels_are_kept_as_typed(root):
@@ -122,6 +126,11 @@ def test_what_is_ambiguous_is_refused_with_its_row_and_cause(root, text, message
 def test_a_broken_file_is_named(root, name):
     with pytest.raises(UsageError, match=name):
         load(root, CLEAN, name=name)
+
+
+def test_half_a_character_is_refused(root):
+    with pytest.raises(UsageError, match=r"row 1: .* control character"):
+        load(root, r'{"path": "\ud800"}', name="t.json")
 
 
 def test_columns_override_names_and_names_fill_in(tmp_path):
