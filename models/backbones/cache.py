@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
-from typing import TypeVar
+from typing import Any, TypeVar, cast
 
 import msgspec
 import xxhash
@@ -20,11 +20,11 @@ _VERSION = 1
 _CHECKSUM_BYTES = 16
 
 
-def remembered(kind: str, key: object, shape: type[Result], make: Callable[[], Result]) -> Result:
+def remembered(kind: str, key: object, shape: Any, make: Callable[[], Result]) -> Result:
     """Return what is kept for `key`. If that is missing or damaged, one process makes it and others wait."""
     path = cache_folder() / "backbones" / f"{kind}-{fingerprint([_VERSION, key])}"
     with suppress(OSError, msgspec.DecodeError):
-        return _read(path, shape)
+        return cast(Result, _read(path, shape))
     import filelock
 
     try:
@@ -32,7 +32,7 @@ def remembered(kind: str, key: object, shape: type[Result], make: Callable[[], R
         # The system releases this lock when its holder dies.
         with filelock.FileLock(path.with_suffix(".lock")):
             with suppress(OSError, msgspec.DecodeError):
-                return _read(path, shape)
+                return cast(Result, _read(path, shape))
             result = make()
             _write(path, result)
             return result
@@ -43,7 +43,7 @@ def remembered(kind: str, key: object, shape: type[Result], make: Callable[[], R
         ) from error
 
 
-def _read(path: Path, shape: type[Result]) -> Result:
+def _read(path: Path, shape: Any) -> Any:
     entry = memoryview(path.read_bytes())
     checksum, content = entry[:_CHECKSUM_BYTES], entry[_CHECKSUM_BYTES:]
     if checksum != xxhash.xxh3_128_digest(content):

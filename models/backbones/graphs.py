@@ -15,7 +15,8 @@ from framebank.models.backbones.cache import remembered
 from framebank.models.backbones.spec import BackboneSpec, Features
 
 # The lowest cosine to float32 on the probe images at which int8 is still offered.
-INT8_COSINE = 0.9
+# MobileNetV2 keeps its accuracy at 0.95; EfficientNet-B0 loses five points at 0.92.
+_INT8_COSINE = 0.935
 
 
 class Graph(msgspec.Struct, frozen=True):
@@ -53,15 +54,14 @@ def float_graph(spec: BackboneSpec, convert: Callable[[], Graph] | None = None) 
 
 
 def int8_graph(spec: BackboneSpec) -> Graph:
-    from framebank.models.backbones.runtime import ov
-
     def quantise() -> Graph:
         require_extra("nncf", extra="int8", purpose="backbone.precision=int8")
         if not float_graph(spec).xml:
             raise UsageError(f"OpenVINO cannot run {spec.name}, so int8 cannot; set backbone.precision=auto")
         return run_apart("quantisation:quantise", spec, Graph)
 
-    return remembered("int8", [spec.identity(), ov.__version__], Graph, quantise)
+    # Kept across upgrades of OpenVINO, which reads older graphs, so that the features stay as they were.
+    return remembered("int8", spec.identity(), Graph, quantise)
 
 
 def vet_int8(spec: BackboneSpec) -> float:
@@ -73,7 +73,7 @@ def vet_int8(spec: BackboneSpec) -> float:
         return try_plan(int8_graph(spec), Plan("f32"), spec, cores=1)
 
     cosine = remembered("cosine", spec.identity(), float, measure)
-    if cosine < INT8_COSINE:
+    if cosine < _INT8_COSINE:
         raise UsageError(
             f"int8 spoils the features of {spec.name} (their cosine to float32 falls to {cosine:.2f}); "
             "set backbone.precision=auto"

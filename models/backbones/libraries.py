@@ -68,6 +68,7 @@ class _Timm:
             self.name,
             pretrained=True,
             pretrained_cfg_overlay=source,
+            num_classes=source.get("num_classes"),  # Were the two to differ, timm would allow missing keys.
             img_size=size if self._config.fixed_input_size else None,
         )
         if output == "pooled":

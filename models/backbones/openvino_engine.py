@@ -30,21 +30,23 @@ class Plan(msgspec.Struct, frozen=True):
 
 
 def load_openvino(spec: BackboneSpec, *, cores: int) -> Backbone | None:
-    """The fastest plan that agrees with torch on the probe images, or None if none does."""
+    """The fastest plan that agrees with torch on the probe images, or None if torch must do the work."""
     if spec.precision == "int8":
-        least_cosine, graph = vet_int8(spec) - _INT8_SLACK, int8_graph(spec)
+        least_cosine, graph, last_resort = vet_int8(spec) - _INT8_SLACK, int8_graph(spec), Plan("f32")
     else:
-        least_cosine, graph = AUTO_COSINE if spec.precision == "auto" else _FP32_COSINE, float_graph(spec)
+        least_cosine = AUTO_COSINE if spec.precision == "auto" else _FP32_COSINE
+        graph, last_resort = float_graph(spec), None
     if not graph.xml:
         return None
     plans = _plans(spec)
 
-    def first_faithful() -> list[Plan]:
-        return next(([p] for p in plans if try_plan(graph, p, spec, cores=cores) >= least_cosine), [])
+    def first_faithful() -> Plan | None:
+        faithful = (plan for plan in plans if try_plan(graph, plan, spec, cores=cores) >= least_cosine)
+        return next(faithful, last_resort)
 
     key = [spec.identity(), plans, _cpu("FULL_DEVICE_NAME"), ov.__version__]
-    chosen = remembered("plan", key, list[Plan], first_faithful)
-    return _start(graph, chosen[0], spec, cores) if chosen else None
+    plan = remembered("plan", key, Plan | None, first_faithful)
+    return _start(graph, plan, spec, cores) if plan else None
 
 
 def try_plan(graph: Graph, plan: Plan, spec: BackboneSpec, *, cores: int) -> float:
@@ -59,8 +61,7 @@ def try_plan(graph: Graph, plan: Plan, spec: BackboneSpec, *, cores: int) -> flo
 def _plans(spec: BackboneSpec) -> list[Plan]:
     capabilities = [] if spec.precision == "fp32" else _cpu("OPTIMIZATION_CAPABILITIES")
     halves = [Plan(floats) for floats, capability in _HALVES.items() if capability in capabilities]
-    rewritten = [] if spec.precision == "int8" else [Plan("f32", winograd=True)]
-    return [*halves, *rewritten, Plan("f32")]
+    return halves if spec.precision == "int8" else [*halves, Plan("f32", winograd=True), Plan("f32")]
 
 
 def _cpu(name: str) -> Any:

@@ -1,7 +1,6 @@
 """The engine for CUDA, and for the networks that OpenVINO cannot run."""
 
 from collections.abc import Sequence
-from contextlib import nullcontext
 
 import numpy as np
 import torch
@@ -87,7 +86,7 @@ class _Lane:
     @torch.inference_mode()
     def _run(self, frames: Tensor) -> Tensor:
         half = torch.autocast(self._device.type, self._floats, enabled=self._floats != torch.float32)
-        with self._stream or nullcontext(), half:
+        with torch.cuda.stream(self._stream), half:
             features: Tensor = self._network(frames.to(self._device, non_blocking=True))
             return features.float().cpu()  # This waits for the stream, so the buffer is free again.
 
