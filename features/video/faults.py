@@ -12,14 +12,14 @@ from framebank.errors import BadVideo
 Result = TypeVar("Result")
 
 MAX_PIXELS = 8192 * 8192
-TOO_LARGE = "too_large", "its pictures have more pixels than 8192×8192; scale it down"
+OVERSIZE = "it has pictures of more pixels than 8192×8192"
 
 # Healthy files provoke these: odd side information, and the references of a cut open GOP.
 _HARMLESS = re.compile(
-    r"SEI|VUI|APP fields|EXIF|mmco|co located POCs|reference picture|number of reference frames|overread",
+    r"SEI|VUI|APP fields|EXIF|mmco|co located POCs|reference picture|number of reference frames",
     re.IGNORECASE,
 )
-_OVERSIZE = re.compile(r"exceeds specified max pixel count|size [1-9]\d{4,}x[1-9]\d{4,} is invalid")
+_SIZE_REFUSED = re.compile(r"exceeds specified max pixel count|size [1-9]\d{4,}x[1-9]\d{4,} is invalid")
 _PLAYLIST = re.compile(rb"\W*(EXTM3U|ffconcat|file\s|playlist\]|v=0\s|xml.*<MPD|MPD)", re.DOTALL)
 
 # Some damage is only ever logged, such as a Matroska file that ends early. So FFmpeg's errors are
@@ -43,8 +43,8 @@ def attempt(action: Callable[[], Result]) -> tuple[Result | None, str | None]:
     if not logs:
         return result, failure
     messages = [message.strip() for _, _, message in logs]
-    if any(_OVERSIZE.search(message) for message in messages):
-        raise BadVideo(*TOO_LARGE)
+    if any(_SIZE_REFUSED.search(message) for message in messages):
+        return result, OVERSIZE
     return result, next((message for message in messages if not _HARMLESS.search(message)), failure)
 
 
@@ -52,12 +52,20 @@ def refusal(head: bytes, complaint: str | None) -> BadVideo:
     """Why FFmpeg could not open the file that starts with `head`."""
     if not head:
         return BadVideo("empty", "the file is empty; copy it again")
+    if complaint == OVERSIZE:
+        return too_large()
     if _PLAYLIST.match(head):
         return BadVideo("playlist", "it is a playlist, which is never followed; name the videos themselves")
     return BadVideo("not_a_video", f"FFmpeg cannot open it ({complaint}); check that it is a whole video")
 
 
+def too_large() -> BadVideo:
+    return BadVideo("too_large", f"{OVERSIZE}; scale it down")
+
+
 def no_frames(damage: str | None) -> BadVideo:
+    if damage == OVERSIZE:
+        return too_large()
     cause = f" ({damage})" if damage else ""
     return BadVideo("no_frames", f"no frame of it decodes{cause}; check that it plays")
 

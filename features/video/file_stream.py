@@ -9,7 +9,7 @@ from av.stream import Discard, Disposition
 
 from framebank.errors import BadVideo
 from framebank.features.video.byte_stream import ByteStream
-from framebank.features.video.faults import MAX_PIXELS, TOO_LARGE, attempt, is_cut_short, refusal
+from framebank.features.video.faults import MAX_PIXELS, OVERSIZE, attempt, is_cut_short, refusal, too_large
 from framebank.features.video.orientation import Orientation
 from framebank.features.video.stream import CONCEALING_CODECS, DEFAULT_RATE, Packet, Skip
 from framebank.features.video.timeline import Clock, check_duration
@@ -18,6 +18,8 @@ _MAX_FAILED_READS = 100
 
 
 class FileStream:
+    """A `Stream` over a local file or a URL."""
+
     def __init__(self, path: str) -> None:
         self._bytes = ByteStream(path)
         try:
@@ -38,8 +40,8 @@ class FileStream:
             raise refusal(head, complaint)
         self._file, self._video = file, _choose_stream(file)
         self._decoder = decoder = self._video.codec_context
-        if decoder.width * decoder.height > MAX_PIXELS:
-            raise BadVideo(*TOO_LARGE)
+        if decoder.width * decoder.height > MAX_PIXELS or (complaint == OVERSIZE and not decoder.width):
+            raise too_large()
         decoder.thread_count = 1
         decoder.options = {"max_pixels": str(MAX_PIXELS)}
         self.container, self.codec = file.format.name.split(",")[0], decoder.codec.canonical_name
@@ -47,16 +49,14 @@ class FileStream:
         self.guesses_order = self.reorders and self.container == "avi"
         orientation = Orientation.of(decoder.coded_side_data.get("display_matrix"))
         self.size = orientation.size(decoder.width, decoder.height)
-        self.damage = (
-            "the file is cut short" if is_cut_short(self.container, head, self._bytes.size) else None
-        )
+        cut_short = is_cut_short(self.container, head, self._bytes.size)
+        self.damage = "the file is cut short" if cut_short else None
         # These containers index every packet, which tells more than a count in a header does.
         index = self._video.index_entries
         self._indexed = len(index) if self.container in ("mov", "avi") else 0
         if self._indexed:
-            check_duration(
-                (index[len(index) - 1].timestamp - index[0].timestamp) * float(self._video.time_base)
-            )
+            ticks = index[len(index) - 1].timestamp - index[0].timestamp
+            check_duration(ticks * float(self._video.time_base))
         self._untouched = True
 
     def clock(self) -> Clock:

@@ -6,7 +6,6 @@ from contextlib import closing
 import av
 
 from framebank.errors import BadVideo
-from framebank.features.video.faults import TOO_LARGE
 from framebank.features.video.file_stream import FileStream
 from framebank.features.video.frame import Frame
 from framebank.features.video.stream import DEFAULT_RATE, Packet, Skip
@@ -18,6 +17,7 @@ class ImageStream:
 
     container = codec = "images"
     reorders = guesses_order = False
+    damage: str | None
 
     def __init__(self, paths: list[str]) -> None:
         self._paths = paths
@@ -43,7 +43,7 @@ class ImageStream:
                 pictures = (image.decode(next(image.packets(), None)) or image.decode(None))[:1]
                 whole = bool(pictures) and not image.damage
         except BadVideo as error:
-            if error.passing or error.args[:2] == TOO_LARGE:
+            if error.passing or error.reason == "too_large":
                 raise
             pictures, whole = [], False
         if not whole:
@@ -57,7 +57,7 @@ class ImageStream:
 
     def rewind(self) -> None:
         self._start = 0
-        self.damage: str | None = None
+        self.damage = None
 
     def close(self) -> None:
         """Each image is closed as soon as it is read."""

@@ -69,10 +69,12 @@ class VideoReader:
             yield frame
         if size is None:
             raise no_frames(stream.damage)
-        damage, lost = stream.damage, surveyed.facts.frame_count - len(seconds)
-        # These two drop frames without a word. An interlaced frame may rightly take two packets.
-        if lost > 0 and surveyed.seekable and stream.codec in ("h264", "hevc") and not interlaced:
-            damage = damage or f"{lost} of its frames do not decode"
+        damage = stream.damage
+        # These two drop frames without a word. Those before the first are only the edge of a cut, and
+        # an interlaced frame may rightly take two packets.
+        if stream.codec in ("h264", "hevc") and not (damage or interlaced or stream.guesses_order):
+            lost = np.count_nonzero(surveyed.values[:, 1] > stamps[0]) - (len(stamps) - 1)
+            damage = f"{lost} of its frames do not decode" if lost > 0 else None
         as_surveyed = not damage and np.array_equal(stamps, surveyed.values[:, 1])
         keyframes = surveyed.values[:, 2] if as_surveyed else np.full(len(seconds), NO_KEYFRAME)
         facts = VideoFacts(len(seconds), clock.duration_seconds, *size, damage=damage)

@@ -44,17 +44,20 @@ def survey(stream: Stream, on_progress: Callable[[], None]) -> tuple[Timeline, b
     order, is_key = np.argsort(stamps, kind="stable"), np.asarray(keys, bool)
     shown, clock = np.asarray(stamps)[order], stream.clock()
     seconds = np.array([clock.advance(None if math.isnan(stamp) else stamp) for stamp in shown.tolist()])
+    has_gap = _has_gap(seconds)
     seekable = (
         stream.container in _SEEKABLE_CONTAINERS
         and stream.codec in _SEEKABLE_CODECS
         and bool(starts_with_key)
         and not (stream.damage or stream.guesses_order or clock.repaired)
+        # H.264 covers up a lost packet in silence, with whatever its decoder happened to hold.
+        and not (has_gap and stream.codec == "h264")
         and _is_believable(order, is_key, reorders=stream.reorders)
     )
     keyframes = np.maximum.accumulate(np.arange(len(order)) * is_key[order])
     values = np.column_stack([seconds, np.nan_to_num(shown), np.where(seekable, keyframes, NO_KEYFRAME)])
     facts = VideoFacts(len(order), clock.duration_seconds, *stream.size, counted=False, damage=stream.damage)
-    return Timeline(facts, values), trusted and seekable and not _has_gap(seconds)
+    return Timeline(facts, values), trusted and seekable and not has_gap
 
 
 def _is_shown(codec: str, packet: Packet) -> bool:
@@ -66,7 +69,7 @@ def _is_shown(codec: str, packet: Packet) -> bool:
 
 
 def _is_mpeg_picture(packet: Packet) -> bool:
-    return packet.size >= _SHORTEST_MPEG_PICTURE_BYTES and memoryview(packet)[:3] == b"\0\0\1"
+    return packet.size >= _SHORTEST_MPEG_PICTURE_BYTES and bytes(memoryview(packet)[:3]) == b"\0\0\1"
 
 
 def _is_believable(order: NDArray[np.intp], is_key: NDArray[np.bool_], *, reorders: bool) -> bool:

@@ -42,7 +42,10 @@ def test_real_videos_have_the_pixels_of_the_ffmpeg_command(real_videos):
         if count and path.name not in HDR:
             with VideoReader(str(path)) as reader:
                 ours = [native(frame) for frame in islice(reader.frames(), 3)]
-            assert distance(ours, ffmpeg_frames(path, (height, width, 3), "-frames:v", 3)) < 3, path
+            theirs = ffmpeg_frames(path, (height, width, 3), "-frames:v", 3)
+            # FFmpeg's versions place colour samples differently, which shows at sharp edges only.
+            assert distance(ours, theirs) < 4, path
+            assert np.median(np.abs(np.asarray(ours, int) - theirs)) <= 1, path
 
 
 @pytest.mark.parametrize("degrees", [0, 90, 180, -90])
@@ -60,9 +63,12 @@ def test_frames_stand_upright(tmp_path, degrees, mirrored):
     assert (timeline.facts.height, timeline.facts.width) == expected.shape[:2]
 
 
-def test_times_follow_a_variable_rate_from_zero(tmp_path):
-    _, timeline = read(write_video(tmp_path / "clip.mkv", 5, timestamps=[100, 101, 102, 600, 601]))
+@pytest.mark.parametrize(("codec", "suffix"), [("libx264", "mkv"), ("libx264", "mp4"), ("mpeg4", "avi")])
+def test_times_follow_a_variable_rate_from_zero(tmp_path, codec, suffix):
+    path = write_video(tmp_path / f"clip.{suffix}", 5, codec=codec, timestamps=[0, 1, 2, 500, 501])
+    _, timeline = read(path)
     assert timeline.seconds == pytest.approx([0, 0.04, 0.08, 20, 20.04])
+    assert timeline.facts.damage is None
 
 
 @pytest.mark.parametrize("suffix", ["h264", "avi"])
@@ -86,9 +92,8 @@ def test_joined_recordings_may_change_size_and_restart_their_clock(tmp_path):
 
 @pytest.mark.parametrize("suffix", ["mp4", "mkv", "ts", "avi"])
 def test_a_trimmed_copy_is_not_damage(tmp_path, suffix):
-    whole = write_video(
-        tmp_path / "whole.mp4", 50, options={"x264-params": "keyint=12:open-gop=1:repeat-headers=1"}
-    )
+    options = {"x264-params": "keyint=12:open-gop=1:repeat-headers=1"}
+    whole = write_video(tmp_path / "whole.mp4", 50, options=options)
     ffmpeg("-ss", 0.7, "-i", whole, "-t", 0.9, "-c", "copy", path := tmp_path / f"trimmed.{suffix}")
     pictures, timeline = read(path)
     assert len(pictures) == len(ffmpeg_frames(path, (48, 64, 3)))

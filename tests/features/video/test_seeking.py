@@ -159,6 +159,10 @@ def test_healthy_videos_are_trusted_and_seeking_saves_work(tmp_path, kind):
             assert reader.frames_decoded - before <= 14
 
 
+def test_a_lost_reference_is_concealed_the_same_way_each_time(tmp_path):
+    assert_same_pictures(make(tmp_path, "h264 B-frames", "mp4", edit=lose_one(9, 0)), {11})
+
+
 def test_ranges_of_an_unseekable_video_cost_one_pass(tmp_path):
     path = make(tmp_path, "h264 B-frames", "h264")
     _, timeline = read(path)
