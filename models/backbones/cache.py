@@ -16,7 +16,7 @@ from framebank.storage import replacing
 Result = TypeVar("Result")
 
 # Raise it when an entry's content changes for the same key.
-_VERSION = 1
+_VERSION = 2
 _CHECKSUM_BYTES = 16
 
 

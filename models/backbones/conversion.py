@@ -29,7 +29,7 @@ def convert(spec: BackboneSpec) -> Graph:
 def _trace(network: Network, spec: BackboneSpec) -> Graph:
     if sum(parameter.nbytes for parameter in network.parameters()) > _MOST_WEIGHT_BYTES:
         return Graph()
-    probes = torch.from_numpy(probe_images(spec.size)).split(1)
+    probes = torch.split(torch.from_numpy(probe_images(spec.size)), 1)
     reference = torch.cat([network(probe) for probe in probes]).numpy()
     try:
         traced = torch.jit.trace(network, probes[0], check_trace=False)  # type: ignore[no-untyped-call]

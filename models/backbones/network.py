@@ -45,9 +45,15 @@ def describe_network(settings: BackboneSettings) -> tuple[BackboneSpec, Network]
         width=0,
     )
     network = _assemble(architecture, path, spec)
+    if settings.weights:
+        # A few of timm's networks load whichever keys match. What they leave out changes with the seed.
+        twin = _assemble(architecture, path, spec, seed=1)
+        if not all(map(torch.equal, network.parameters(), twin.parameters())):
+            raise UsageError(
+                f"{path} lacks some layers of {spec.name}; check backbone.name and backbone.weights"
+            )
     try:
-        with torch.no_grad():
-            width = network(torch.zeros(1, spec.size, spec.size, 3)).shape[1]
+        width = network(torch.zeros(1, spec.size, spec.size, 3)).shape[1]
     except (AssertionError, RuntimeError, ValueError) as error:
         raise UsageError(
             f"{spec.name} cannot take frames of {spec.size} pixels: {_gist(error)}; "
@@ -84,10 +90,11 @@ def _published_weights(architecture: Architecture) -> str:
         ) from error
 
 
-def _assemble(architecture: Architecture, path: str, spec: BackboneSpec) -> Network:
+def _assemble(architecture: Architecture, path: str, spec: BackboneSpec, *, seed: int = 0) -> Network:
     state = _read_state(path)
     try:
         with torch.random.fork_rng(devices=[]):  # Initialising layers must not move the caller's seed.
+            torch.default_generator.manual_seed(seed)
             model = architecture.build(state, size=spec.size, output=spec.output)
     except (AssertionError, KeyError, RuntimeError, ValueError) as error:
         raise UsageError(

@@ -17,7 +17,7 @@ Features = NDArray[np.float32]
 INT8_VERSION = 1
 
 
-class BackboneSettings(Settings):
+class BackboneSettings(Settings, frozen=True):
     """`name` is timm's, or `torchvision:NAME`. By default `weights` and `size` are the published ones."""
 
     name: str = "resnet18.tv_in1k"
@@ -27,7 +27,7 @@ class BackboneSettings(Settings):
     output: Output = "pooled"
 
 
-class BackboneSpec(Settings):
+class BackboneSpec(Settings, frozen=True):
     """A backbone with nothing left open. `weights` is a local file, or None for the published one."""
 
     name: str

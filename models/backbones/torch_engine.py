@@ -76,7 +76,7 @@ class _Lane:
         frames = self._frames[: count + -count % self._step]
         while True:
             try:
-                features = torch.cat([self._run(part) for part in frames.split(self._most_frames)])
+                features = torch.cat([self._run(part) for part in torch.split(frames, self._most_frames)])
                 return features[:count].numpy()
             except torch.OutOfMemoryError as error:
                 if min(self._most_frames, len(frames)) == 1:

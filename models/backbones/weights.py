@@ -13,7 +13,7 @@ from framebank.errors import UsageError
 def hash_weights(path: str) -> str:
     try:
         with open(path, "rb") as file:
-            return hashlib.file_digest(file, xxhash.xxh3_128).hexdigest()  # type: ignore[arg-type]
+            return hashlib.file_digest(file, xxhash.xxh3_128).hexdigest()
     except OSError as error:
         raise UsageError(
             f"cannot read the weights {path}: {error.strerror}; backbone.weights must name a local file"

@@ -1,0 +1,24 @@
+"""Features as the libraries' own documentation computes them."""
+
+import pytest
+import timm
+import torch
+from torchvision.transforms.functional import normalize
+
+# For tests that convert in their own process; the product does so where no user sees these.
+TRACING = pytest.mark.filterwarnings("ignore::torch.jit.TracerWarning", "ignore:`torch.jit:FutureWarning")
+
+
+def normalised(frames, mean, deviation):
+    return normalize(torch.from_numpy(frames).permute(0, 3, 1, 2) / 255, mean, deviation)
+
+
+@torch.no_grad()
+def timm_features(model, frames, *, pooled=True):
+    config = timm.data.resolve_model_data_config(model)
+    maps = model.forward_features(normalised(frames, config["mean"], config["std"]))
+    return model.forward_head(maps, pre_logits=pooled).numpy()
+
+
+def least_cosine(ours, theirs):
+    return torch.cosine_similarity(torch.tensor(ours), torch.tensor(theirs)).min().item()
