@@ -102,7 +102,7 @@ def test_no_layer_is_left_at_random(tiny, tmp_path):
 
 def test_nor_in_a_network_that_timm_loads_leniently(tiny):
     with pytest.raises(UsageError, match="lacks some layers of dla46x_c"):
-        describe_network(replace(tiny()[0], name="dla46x_c"))
+        describe_network(replace(tiny(classes=0)[0], name="dla46x_c"))
 
 
 def test_a_pickle_is_refused_and_not_run(tiny, tmp_path):
