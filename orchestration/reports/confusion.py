@@ -1,0 +1,38 @@
+"""A confusion matrix as coloured cells, which the template labels."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+from matplotlib.colors import LinearSegmentedColormap, LogNorm, to_hex
+
+_RIGHT = LinearSegmentedColormap.from_list("right", ["#bcd5ee", "#4a89c8", "#123f73"])
+_WRONG = LinearSegmentedColormap.from_list("wrong", ["#f8c9a0", "#e0702c", "#86300a"])
+_KEY_STEPS = 5
+
+
+class Cell(NamedTuple):
+    true: int
+    predicted: int
+    clips: int
+    colour: str
+    is_dark: bool
+
+
+class Confusion:
+    """Only cells with clips exist, so a page grows with the mistakes and not with the classes squared."""
+
+    def __init__(self, counts: Sequence[Sequence[int]]) -> None:
+        matrix = np.array(counts)
+        values = np.unique(matrix[matrix > 0])
+        depths = dict(zip(values.tolist(), LogNorm(1, max(values[-1], 2))(values).tolist(), strict=True))
+        colours = {n: (to_hex(_WRONG(depth)), to_hex(_RIGHT(depth))) for n, depth in depths.items()}
+        self.cells = [
+            Cell(true, predicted, clips, colours[clips][true == predicted], depths[clips] > 0.45)
+            for true, predicted in np.argwhere(matrix).tolist()
+            if (clips := counts[true][predicted])
+        ]
+        nearest = (values[abs(values - step).argmin()] for step in np.geomspace(1, values[-1], _KEY_STEPS))
+        self.key = {int(clips): colours[clips] for clips in nearest}
+        self.mistakes = sorted((c for c in self.cells if c.true != c.predicted), key=lambda c: -c.clips)
+        self.commonest_mistake = {cell.true: cell for cell in reversed(self.mistakes)}
