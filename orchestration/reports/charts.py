@@ -36,7 +36,7 @@ def over_epochs(title: str, runs: dict[str, list[list[float]]], *, is_share: boo
         for values in runs[name]:
             marker = "" if values[1:] else "o"
             axes.plot(range(1, len(values) + 1), values, marker=marker, color=colour, lw=width, alpha=alpha)
-    axes.xaxis.set_major_locator(MaxNLocator(7, integer=True, min_n_ticks=1))
+    axes.xaxis.set_major_locator(MaxNLocator(8, steps=[1, 2, 5, 10], integer=True, min_n_ticks=1))
     return _chart(title, axes, names, is_share=is_share)
 
 
@@ -65,7 +65,7 @@ def _axes(across: str) -> Axes:
     axes.spines[["top", "right", "left"]].set_visible(False)
     axes.spines["bottom"].set_color(_MUTED)
     axes.tick_params(length=0, pad=5, labelsize=9.5, labelcolor=_MUTED)
-    axes.locator_params(nbins=5, steps=[1, 2, 5, 10])
+    axes.locator_params(nbins=6, steps=[1, 2, 5, 10])
     axes.grid(axis="y", color=_RULE)
     axes.set_axisbelow(True)
     axes.set_xlabel(across, color=_MUTED, size=9.5)
