@@ -40,8 +40,9 @@ _HOMES = {
 }
 
 __all__ = [
-    "FramebankError", "Site", "UsageError", "classify", "demo", "evaluate", "explain", "export", "extract", "gc",
-    "info", "load_model", "load_recipe", "needs_of", "open_clips", "run", "score", "sweep", "train", "verify",
+    "FramebankError", "Site", "UsageError", "classify", "demo", "evaluate", "explain", "export", "extract",
+    "gc", "info", "load_model", "load_recipe", "needs_of", "open_clips", "run", "score", "sweep", "train",
+    "verify",
 ]  # fmt: skip
 
 

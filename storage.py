@@ -73,9 +73,19 @@ def replacing(location: Location) -> Iterator[BinaryIO]:
             file.flush()
             os.fsync(file.fileno())
         os.replace(partial, path)
+        _sync_folder(folder)
     finally:
         with suppress(FileNotFoundError):
             os.remove(partial)
+
+
+def _sync_folder(folder: str) -> None:
+    with suppress(OSError):  # Windows, and some network file systems, cannot
+        descriptor = os.open(folder, os.O_RDONLY)
+        try:
+            os.fsync(descriptor)
+        finally:
+            os.close(descriptor)
 
 
 def check_replaceable(location: Location, signature: bytes) -> None:

@@ -54,7 +54,7 @@ class _Format(NamedTuple):
 
 def _parquet_columns(file: BinaryIO) -> Iterable[str]:
     schema = pq.read_schema(file)
-    return schema.names if schema.metadata == _OURS else ()  # type: ignore[no-any-return]
+    return schema.names if schema.metadata == _OURS else ()
 
 
 _FORMATS = {

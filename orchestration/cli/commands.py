@@ -36,7 +36,7 @@ def _job(name: str, summary: str, example: str, *options: o.Decorator) -> None:
     )
     @o.several(*options)
     @click.pass_obj
-    def command(for_beam: tuple[str, ...], as_json: bool, max_failures: float = 0, **given: Any) -> int:
+    def command(for_beam: tuple[str, ...], /, as_json: bool, max_failures: float = 0, **given: Any) -> int:
         from framebank.orchestration.cli.printing import show
 
         arguments = {key: value for key, value in given.items() if value not in (None, ())}
@@ -103,7 +103,7 @@ _job(
     "Find the best model, and test it honestly.",
     "videos --bank bank --out best --vary select.frames=10,20",
     o.source, o.bank, _result,
-    click.option("--vary", multiple=True, metavar="KEY=A,B", help="Try each value; every combination of several."),
+    click.option("--vary", multiple=True, metavar="KEY=A,B", help="Try each value, in every combination."),
     o.recipe, o.protocol, o.extraction,
 )
 _job(
@@ -135,7 +135,9 @@ _job(
     "verify",
     "Check a bank's checksums.",
     "--bank bank --repair",
-    o.bank, click.option("--repair", is_flag=True, help="Rebuild a lost index, and drop what is damaged."), o.as_json,
+    o.bank,
+    click.option("--repair", is_flag=True, help="Rebuild a lost index, and drop what is damaged."),
+    o.as_json,
 )
 _job(
     "gc",
@@ -143,8 +145,8 @@ _job(
     "--bank bank --forget videos/withdrawn",
     o.bank,
     click.option("--forget", multiple=True, metavar="SOURCE", help="Remove these videos."),
-    click.option("--drop-track", "drop_tracks", multiple=True, metavar="KEY", help="Remove a track that info lists."),
-    click.option("--grace-seconds", type=float, metavar="SECONDS", help="How long retired files wait for removal."),
+    click.option("--drop-track", "drop_tracks", multiple=True, metavar="KEY", help="Remove a track."),
+    click.option("--grace-seconds", type=float, metavar="SECONDS", help="Before retired files are removed."),
     o.dry_run, o.as_json,
 )
 # fmt: on

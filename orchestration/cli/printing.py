@@ -80,7 +80,8 @@ def _evaluation(facts: dict[str, Any]) -> Iterator[str]:
         rows = [(each["name"], *(f"{each[key]:.1%}" for key in keys)) for each in ranking]
         yield from _capped(_columns([("Candidate", "Validation", "Test", "Weight"), *rows]))
     low, high = facts["metrics"]["interval"]
-    yield f"Accuracy {facts['accuracy']:.1%} (95% interval {low:.1%} to {high:.1%}) on {facts['clips_tested']:,} clips."
+    interval = f"95% interval {low:.1%} to {high:.1%}"
+    yield f"Accuracy {facts['accuracy']:.1%} ({interval}) on {facts['clips_tested']:,} clips."
     yield f"Protocol: {facts['protocol']}. Groups: {facts['groups_from']}."
     if facts["out"]:
         yield f"Wrote {'model, ' if facts['model_id'] else ''}metrics.json and report.html to {facts['out']}."
@@ -113,9 +114,9 @@ def _verification(facts: dict[str, Any]) -> Iterator[str]:
     yield from _capped([": ".join(map(str, problem.values())) for problem in facts["problems"]])
     yield f"Checked {facts['shards']:,} shards and {facts['fragments']:,} index files, {_size(facts['bytes'])}."
     if facts["repaired"]:
-        yield "Repaired: {shards_reindexed:,} shards indexed again, {segments_dropped:,} segments dropped.".format(
-            **facts
-        )
+        yield (
+            "Repaired: {shards_reindexed:,} shards indexed again, {segments_dropped:,} segments dropped."
+        ).format(**facts)
     else:
         yield "The bank is damaged; run again with --repair." if facts["problems"] else "The bank is sound."
 
@@ -125,7 +126,8 @@ def _collection(facts: dict[str, Any]) -> Iterator[str]:
         "{videos_forgotten:,} videos forgotten, {segments_dropped:,} segments dropped, {orphans:,} orphans; "
         "{shards_rewritten:,} shards rewritten, {fragments_merged:,} index files merged."
     ).format(**facts)
-    yield f"{_size(facts['bytes_removed'])} removed; {_size(facts['bytes_waiting'])} wait for a gc after the grace period."
+    removed, waiting = _size(facts["bytes_removed"]), _size(facts["bytes_waiting"])
+    yield f"{removed} removed; {waiting} wait for a gc after the grace period."
     yield from (f"damaged: {path}; run framebank verify --repair" for path in facts["damaged"])
 
 

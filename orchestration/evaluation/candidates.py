@@ -8,7 +8,7 @@ from framebank.errors import UsageError
 from framebank.orchestration.recipes import Overrides, Recipe, load_recipe
 from framebank.storage import Location
 
-_BACKBONES = {
+_BACKBONES: dict[str, Overrides] = {
     "ResNet-18": {"backbone.name": "resnet18.tv_in1k"},
     "MobileNetV2": {"backbone.name": "mobilenetv2_100.ra_in1k"},
     "DINOv2-S": {"backbone.name": "vit_small_patch14_dinov2.lvd142m", "backbone.size": 224},

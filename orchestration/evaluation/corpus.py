@@ -93,7 +93,8 @@ def _check_classes(dataset: Dataset, least: int, workspace: Workspace | None = N
     if workspace and (rejected := workspace.tally.rejected):
         first = rejected[min(rejected)]
         raise FramebankError(
-            f"{len(rejected)} videos were rejected, which leaves {found}; the first is {first.path}: {first.message}"
+            f"{len(rejected)} videos were rejected, which leaves {found}; "
+            f"the first is {first.path}: {first.message}"
         )
     raise UsageError(
         f"the source has {found}; put each class in a sub-folder, or give a table with a label column"

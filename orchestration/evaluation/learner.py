@@ -109,7 +109,7 @@ class Learner:
 
         recipe, corpus = feed.recipe, self.corpus
         light, oracle = feed.selector_feeds()
-        # How δ and γ are combined does not change what is learnt.
+        # How its two scores are combined does not change what is learnt.
         name = fingerprint(
             (replace(recipe.smart, score="product"), oracle.keys, recipe.train.seed, list(train))
         )

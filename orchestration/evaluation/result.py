@@ -27,7 +27,7 @@ _PREDICTIONS = pa.schema({
 
 
 class Evaluated(Extraction, frozen=True, kw_only=True):
-    """`left_out` counts the clips that a given model had learnt from; `members` names a saved model's heads."""
+    """`left_out` counts the clips that a given model had learnt from; `members` names the saved heads."""
 
     accuracy: float
     protocol: str

@@ -97,8 +97,8 @@ class Study:
         for candidate in self._candidates.values():
             if overlap := set(tested).intersection(self._corpus.touched_by(candidate.inherited)):
                 raise UsageError(
-                    f"the selector in {candidate.recipe.select.selector} has learnt from {len(overlap)} of "
-                    "the test clips or their groups; leave select.selector out, and one is trained for each split"
+                    f"the selector in {candidate.recipe.select.selector} has learnt from {len(overlap)} "
+                    "test clips or their groups; leave select.selector out, and each split trains its own"
                 )
 
 

@@ -75,7 +75,7 @@ def sweep(
     vary: Mapping[str, Sequence[object]] | None = None,
     **options: Unpack[StudyOptions],
 ) -> Evaluated:
-    """Like `run`, for the best of a grid; with neither `vary` nor `recipe`, for a fusion of the default set."""
+    """Like `run`, for the best of a grid; without `vary` or `recipe`, for a fusion of the default set."""
     if vary or recipe:
         recipes = grid_recipes(recipe or DEFAULT_RECIPE, overrides or {}, vary or {})
         return _study("sweep", source, bank, out, recipes, options)

@@ -34,7 +34,7 @@ class _Header(msgspec.Struct):
     format_version: int
 
 
-class _StoredMember(Settings):
+class _StoredMember(Settings, frozen=True):
     recipe: Recipe
     backbone: BackboneSpec | None
     light: BackboneSpec | None

@@ -3,7 +3,7 @@
 from framebank.settings import Settings
 
 
-class Learnt(Settings):
+class Learnt(Settings, frozen=True):
     """The videos, by content hash, and the groups that had a part in making a model."""
 
     videos: tuple[str, ...] = ()

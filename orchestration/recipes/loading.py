@@ -92,7 +92,7 @@ def _read(name: str) -> dict[str, Any]:
 
 
 def _flat(document: Mapping[str, Any]) -> dict[str, Any]:
-    keys = {}
+    keys: dict[str, Any] = {}
     for section, content in document.items():
         if isinstance(content, dict):
             keys |= {f"{section}.{name}": value for name, value in content.items()}

@@ -15,11 +15,11 @@ from framebank.models.training import TrainSettings
 from framebank.settings import Settings
 
 
-class PixelSettings(Settings):
+class PixelSettings(Settings, frozen=True):
     size: Annotated[int, msgspec.Meta(ge=16, le=1024)] = 64
 
 
-class Recipe(Settings):
+class Recipe(Settings, frozen=True):
     description: str = ""
     select: SelectSettings = SelectSettings()
     motion: MotionSettings = MotionSettings()

@@ -48,6 +48,8 @@ class Workspace:
 
     def open_bank(self, *, create: bool) -> Bank:
         self._bank = Bank(self.location, shard_format=self.options.get("format", "zarr"), create=create)
+        for path in self._bank.damaged_index_files():
+            log.warning("%s is damaged, and is passed over; run framebank verify --repair", path)
         return self._bank
 
     def __enter__(self) -> "Workspace":

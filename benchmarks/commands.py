@@ -1,0 +1,57 @@
+"""Runs whole commands, and measures their time and the memory of all their processes."""
+
+import json
+import os
+import subprocess
+import sys
+import tempfile
+import time
+from contextlib import suppress
+from pathlib import Path
+from typing import NamedTuple
+
+import psutil
+
+DATA = Path(os.environ.get("FRAMEBANK_DATA") or Path(__file__).resolve().parents[2] / "shared" / "data")
+
+
+class Timed(NamedTuple):
+    seconds: float
+    cpu_seconds: float
+    peak_bytes: int
+    output: str
+
+    @property
+    def result(self) -> dict:
+        return json.loads(self.output)
+
+
+def timed(*arguments: object, environment: dict[str, str] | None = None) -> Timed:
+    """Run Python with these arguments, and fail if it does."""
+    with tempfile.TemporaryFile("w+") as output:
+        started, peak, cpu = time.perf_counter(), 0, {}
+        command = [sys.executable, *map(str, arguments)]
+        process = psutil.Popen(command, stdout=output, env=os.environ | (environment or {}))
+        while True:
+            memory = 0
+            with suppress(psutil.Error):
+                for member in [process, *process.children(recursive=True)]:
+                    memory += member.memory_info().rss
+                    cpu[member.pid] = sum(member.cpu_times()[:2])
+            peak = max(peak, memory)
+            with suppress(psutil.TimeoutExpired):
+                status = process.wait(0.2)
+                break
+        seconds = time.perf_counter() - started
+        if status:
+            raise subprocess.CalledProcessError(status, command)
+        output.seek(0)
+        return Timed(seconds, sum(cpu.values()), peak, output.read())
+
+
+def framebank(*words: object, environment: dict[str, str] | None = None) -> Timed:
+    return timed("-m", "framebank", *words, "--json", environment=environment)
+
+
+def settings(overrides: dict[str, object]) -> list[str]:
+    return [word for key, value in overrides.items() for word in ("--set", f"{key}={value}")]
