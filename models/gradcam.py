@@ -18,7 +18,7 @@ Floats = NDArray[np.float32]
 
 def logit_slopes(head: nn.Module, clip: Floats, label: int) -> Floats:
     """The gradient of one class's logit with respect to a clip of [frames, width]."""
-    with torch.enable_grad():  # type: ignore[no-untyped-call]
+    with torch.enable_grad():
         features = torch.tensor(clip, requires_grad=True)
         return _gradient(head(features[None])[0, label], features).numpy()
 
@@ -57,7 +57,7 @@ def _heat(backbone: nn.Module, frame: Tensor, slope: Tensor, shape: torch.Size) 
             layers.append(output := output + torch.zeros((), requires_grad=True))
         return output
 
-    with torch.enable_grad(), _watching(backbone, tap):  # type: ignore[no-untyped-call]
+    with torch.enable_grad(), _watching(backbone, tap):
         logit = backbone(frame[None])[0] @ slope
     for layer in reversed(layers):
         gradient = _as_maps(_gradient(logit, layer))
@@ -74,7 +74,7 @@ def _as_maps(output: Tensor) -> Tensor:
         case (1, height, width, _) if height == width > 1:
             return output[0].movedim(-1, 0)
         case (1, tokens, _) if (side := math.isqrt(tokens)) > 1:
-            return output[0, -side * side :].T.unflatten(1, (side, side))  # class and register tokens lead
+            return output[0, -side * side :].T.reshape(-1, side, side)  # class and register tokens lead
     return torch.empty(0)
 
 

@@ -24,15 +24,16 @@ class Confusion:
 
     def __init__(self, counts: Sequence[Sequence[int]]) -> None:
         matrix = np.array(counts)
-        values = np.unique(matrix[matrix > 0])
-        depths = dict(zip(values.tolist(), LogNorm(1, max(values[-1], 2))(values).tolist(), strict=True))
+        most = max(matrix.max(), 2)
+        steps = np.geomspace(1, most, _KEY_STEPS).round().astype(int)
+        values = np.union1d(matrix[matrix > 0], steps).tolist()
+        depths: dict[int, float] = dict(zip(values, LogNorm(1, most)(values), strict=True))
         colours = {n: (to_hex(_WRONG(depth)), to_hex(_RIGHT(depth))) for n, depth in depths.items()}
         self.cells = [
             Cell(true, predicted, clips, colours[clips][true == predicted], depths[clips] > 0.45)
             for true, predicted in np.argwhere(matrix).tolist()
             if (clips := counts[true][predicted])
         ]
-        nearest = (values[abs(values - step).argmin()] for step in np.geomspace(1, values[-1], _KEY_STEPS))
-        self.key = {int(clips): colours[clips] for clips in nearest}
+        self.key = {clips: colours[clips] for clips in steps.tolist()}
         self.mistakes = sorted((c for c in self.cells if c.true != c.predicted), key=lambda c: -c.clips)
         self.commonest_mistake = {cell.true: cell for cell in reversed(self.mistakes)}

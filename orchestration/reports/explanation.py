@@ -53,7 +53,7 @@ def write_explanation(location: Location, reasons: Reasons, workspace: Workspace
     view = view_within(clip.facts, _PICTURE_PIXELS)
     numbers = np.unique(np.concatenate([*chosen.values(), *heated.values(), moving - 1, moving]))
     with closing(Decoders(1)) as decoders:
-        views = {view: numbers} | {encoder.view: numbers for encoder in heated}
+        views = dict.fromkeys([view, *(encoder.view for encoder in heated)], numbers)
         stills = render(workspace, decoders, clip, views)
 
     write_page(

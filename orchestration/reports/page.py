@@ -33,7 +33,7 @@ def embedded(content: bytes, media_type: str) -> str:
 
 def spread(items: NDArray[Item], most: int) -> NDArray[Item]:
     """Up to `most` of `items`, evenly apart, with the first and the last among them."""
-    return items[np.linspace(0, len(items) - 1, min(most, len(items))).round().astype(int)]
+    return items.take(np.linspace(0, len(items) - 1, min(most, len(items))).round().astype(int))
 
 
 def counted(count: int, noun: str = "") -> str:

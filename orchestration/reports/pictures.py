@@ -36,7 +36,7 @@ def flow_colours(flow: Values) -> Pixels:
     """Hue for direction, and white for stillness. A vector of length 1 has the full colour."""
     right, down = np.moveaxis(flow, -1, 0)
     hue, strength = np.arctan2(down, right) / math.tau % 1, np.hypot(right, down).clip(0, 1)
-    return (255 * hsv_to_rgb(np.dstack([hue, strength, np.ones_like(hue)]))).astype(np.uint8)
+    return np.asarray(255 * hsv_to_rgb(np.dstack([hue, strength, np.ones_like(hue)])), np.uint8)
 
 
 def flow_key() -> Pixels:
