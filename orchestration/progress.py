@@ -9,7 +9,7 @@ from contextlib import contextmanager
 log = logging.getLogger("framebank")
 
 _LINE_SECONDS = 10.0
-_COUNTS = "{n:.0f}/{total} [{elapsed}, {rate_fmt}, {remaining} left]"
+_COUNTS = "{n:.0f}/{total} [{elapsed}, {rate_noinv_fmt}, {remaining} left]"
 
 
 @contextmanager

@@ -6,14 +6,22 @@ import apache_beam as beam
 
 from framebank.features.extraction.embed_frames import embed_frames
 from framebank.features.extraction.identify import identify_video
+from framebank.features.extraction.ledger import run_folder
 from framebank.features.extraction.needs import Needs
 from framebank.features.extraction.records import Piece, Source, Video
 from framebank.features.extraction.score_frames import score_frames
 from framebank.features.extraction.score_motion import score_motion
 from framebank.features.extraction.select_frames import select_frames
-from framebank.features.extraction.site import Site
+from framebank.features.extraction.site import Site, station_at
 from framebank.features.extraction.stage import Step
 from framebank.pipelines.dofns import RunStep, Write
+
+
+def _light(needs: Needs, site: Site) -> Needs:
+    """Weights reach the workers through the bank: Beam takes minutes to compress them into its graph."""
+    if needs.scorers:
+        station_at(site)  # creates the bank
+    return needs.stowed(run_folder(site))
 
 
 class _Stage(beam.PTransform):
@@ -23,7 +31,7 @@ class _Stage(beam.PTransform):
 
     def __init__(self, *, needs: Needs, site: Site) -> None:
         super().__init__()
-        self.needs, self.site = needs, site
+        self.needs, self.site = _light(needs, site), site
 
     def expand(self, records: Any) -> Any:
         step = type(self).step
@@ -79,7 +87,7 @@ class ExtractFeatures(beam.PTransform):
 
     def __init__(self, *, needs: Needs, site: Site) -> None:
         super().__init__()
-        self.needs, self.site = needs, site
+        self.needs, self.site = _light(needs, site), site
 
     def expand(self, sources: Any) -> Any:
         needs, site = self.needs, self.site

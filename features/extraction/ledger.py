@@ -27,13 +27,14 @@ def add_up(totals: dict[str, Outcome], outcome: Outcome) -> None:
     )
 
 
-def _folder(site: Site) -> str:
+def run_folder(site: Site) -> str:
+    """For the files that the launcher and the workers pass to each other."""
     return join(site.bank, f"runs/{site.run_id}.parts")
 
 
 def post(site: Site, outcomes: Iterable[Outcome]) -> None:
     named = [msgspec.structs.replace(outcome, path=ledger_name(outcome.path)) for outcome in outcomes]
-    with replacing(join(_folder(site), f"{uuid.uuid4().hex}.json")) as file:
+    with replacing(join(run_folder(site), f"{uuid.uuid4().hex}.json")) as file:
         file.write(msgspec.json.encode(named))
 
 
@@ -44,7 +45,7 @@ def ledger_name(path: str) -> str:
 
 def collect(site: Site) -> dict[str, Outcome]:
     """Take the run's outcomes out of the bank, added up by `ledger_name`."""
-    filesystem, folder = locate(_folder(site))
+    filesystem, folder = locate(run_folder(site))
     filesystem.invalidate_cache()
     totals: dict[str, Outcome] = {}
     for part in filesystem.find(folder):

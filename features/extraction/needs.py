@@ -4,6 +4,7 @@ from functools import cached_property
 from typing import Protocol
 
 import msgspec
+from msgspec.structs import replace
 
 from framebank.features.clips import Windows
 from framebank.features.motion import MotionSettings, flow_track, motion_track
@@ -39,6 +40,9 @@ class Scorer(Protocol):
     def encoder(self) -> Encoder: ...
 
     def score(self, encoded: Values, *, seed: int) -> Values: ...
+
+    def stowed(self, folder: str) -> "Scorer":
+        """The same scorer with its weights in a file in `folder`, so that it is quick to send."""
 
 
 def pixels_track(view: View) -> Track:
@@ -95,6 +99,11 @@ class Needs(msgspec.Struct, frozen=True, dict=True):
     def encoders(self) -> dict[str, Encoder]:
         wanted = [encoder for want in self.wants for encoder in want.encoders]
         return {each.track.key: each for each in [*wanted, *(s.encoder for s in self.scorers.values())]}
+
+    def stowed(self, folder: str) -> "Needs":
+        scorers = {key: scorer.stowed(folder) for key, scorer in self.scorers.items()}
+        wants = (replace(want, scorer=want.scorer and scorers[want.scorer.track.key]) for want in self.wants)
+        return Needs(tuple(wants), self.windows)
 
     @cached_property
     def for_decoders(self) -> "Needs":

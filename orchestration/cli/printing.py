@@ -112,10 +112,12 @@ def _bank(facts: dict[str, Any]) -> Iterator[str]:
 
 def _verification(facts: dict[str, Any]) -> Iterator[str]:
     yield from _capped([": ".join(map(str, problem.values())) for problem in facts["problems"]])
-    yield f"Checked {facts['shards']:,} shards and {facts['fragments']:,} index files, {_size(facts['bytes'])}."
+    yield "Checked {shards:,} shards and {fragments:,} index files, {}.".format(
+        _size(facts["bytes"]), **facts
+    )
     if facts["repaired"]:
         yield (
-            "Repaired: {shards_reindexed:,} shards indexed again, {segments_dropped:,} segments dropped."
+            "Repaired: {shards_reindexed:,} shards reindexed, {segments_dropped:,} segments dropped."
         ).format(**facts)
     else:
         yield "The bank is damaged; run again with --repair." if facts["problems"] else "The bank is sound."

@@ -19,7 +19,7 @@ _STATISTICS = {
     "change": ["deviation", "difference"],
     "appearance and change": ["mean", "deviation", "difference"],
 }
-_POOLED = {"select.method": "uniform", "select.frames": 16, "head.kind": "pooled"}
+_POOLED = {"select.method": "uniform", "select.frames": 20, "head.kind": "pooled"}
 DEFAULT_SWEEP: dict[str, Overrides] = {
     **{
         f"{backbone}, {statistics}": {

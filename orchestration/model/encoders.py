@@ -1,8 +1,9 @@
 """Backbones, the RBM and SMART, in the form in which extraction takes them."""
 
+from functools import lru_cache
+
 import msgspec
 import numpy as np
-import xxhash
 
 from framebank.features.extraction.needs import PixelEncoder, pixels_track
 from framebank.features.extraction.score_frames import BLOCK_FRAMES
@@ -12,16 +13,10 @@ from framebank.features.views import Pixels, View
 from framebank.models.backbones import BackboneSpec, load_backbone
 from framebank.models.rbm import TrainedRbm
 from framebank.models.smart import TrainedSelector
+from framebank.orchestration.model.weights import hash_weights, read_weights, write_weights
+from framebank.storage import join
 
 _SCORE_COLUMNS = {"product": [0, 1], "single": [0], "global": [1]}
-
-
-def hash_weights(weights: dict[str, Values]) -> str:
-    digest = xxhash.xxh3_128()
-    for name, array in sorted(weights.items()):
-        digest.update(f"{name} {array.dtype} {array.shape}".encode())
-        digest.update(array.tobytes())
-    return digest.hexdigest()
 
 
 def pixel_encoder(view: View) -> PixelEncoder:
@@ -71,7 +66,7 @@ class RbmEncoder(msgspec.Struct, frozen=True):
 class SmartScorer(msgspec.Struct, frozen=True):
     track: Track
     encoder: BackboneEncoder
-    selector: TrainedSelector
+    selector: TrainedSelector | str  # or the file that holds its weights
     combination: str
 
     @classmethod
@@ -86,7 +81,17 @@ class SmartScorer(msgspec.Struct, frozen=True):
         return cls(track, light, selector, combination)
 
     def score(self, encoded: Values, *, seed: int) -> Values:
-        scores: Values = np.prod(
-            self.selector.scores(encoded, seed=seed)[:, _SCORE_COLUMNS[self.combination]], 1
-        )
+        selector = _selector_in(self.selector) if isinstance(self.selector, str) else self.selector
+        scores: Values = selector.scores(encoded, seed=seed)[:, _SCORE_COLUMNS[self.combination]].prod(1)
         return scores
+
+    def stowed(self, folder: str) -> "SmartScorer":
+        if isinstance(self.selector, str):
+            return self
+        write_weights(path := join(folder, f"{self.track.key}.safetensors"), self.selector.weights)
+        return msgspec.structs.replace(self, selector=path)
+
+
+@lru_cache(maxsize=16)
+def _selector_in(path: str) -> TrainedSelector:
+    return TrainedSelector(read_weights(path))

@@ -4,7 +4,6 @@ from contextlib import suppress
 from typing import Annotated
 
 import msgspec
-import safetensors.numpy
 from msgspec.structs import replace
 from safetensors import SafetensorError
 
@@ -15,10 +14,10 @@ from framebank.models.heads import HeadSpec, is_custom
 from framebank.models.rbm import TrainedRbm
 from framebank.models.smart import TrainedSelector
 from framebank.models.training import Epoch, TrainedHead
-from framebank.orchestration.model.encoders import hash_weights
 from framebank.orchestration.model.feed import Feed
 from framebank.orchestration.model.learnt import Learnt
 from framebank.orchestration.model.model import Member, Model
+from framebank.orchestration.model.weights import hash_weights, read_weights, write_weights
 from framebank.orchestration.recipes import Recipe
 from framebank.settings import Settings
 from framebank.storage import Location, join, locate, replacing, shown
@@ -123,8 +122,7 @@ def _save_member(member: Member, folder: Location) -> _StoredMember:
     for role, part in {"head": head, "selector": feed.selector, "rbm": feed.rbm}.items():
         if part:
             files[role] = f"{role}-{hash_weights(part.weights)}.safetensors"
-            with replacing(join(folder, files[role])) as file:
-                file.write(safetensors.numpy.save({k: v.copy(order="C") for k, v in part.weights.items()}))
+            write_weights(join(folder, files[role]), part.weights)
     errors = feed.rbm.errors if feed.rbm else []
     return _StoredMember(
         feed.recipe,
@@ -159,10 +157,9 @@ def _load_feed(stored: _StoredMember, folder: Location, backbone_weights: str | 
 
 
 def _weights(stored: _StoredMember, role: str, folder: Location) -> dict[str, Values]:
-    filesystem, path = locate(folder)
     name = stored.files.get(role, f"its {role}")
     with suppress(FileNotFoundError, SafetensorError):
-        weights: dict[str, Values] = safetensors.numpy.load(filesystem.cat_file(join(path, name)))
+        weights = read_weights(join(folder, name))
         if hash_weights(weights) in name:
             return weights
     raise FramebankError(f"{shown(folder)}: {name} is missing or damaged; restore it, or train again")

@@ -9,9 +9,9 @@ import numpy as np
 from framebank.features.tracks import Values
 from framebank.models.calibration import probabilities
 from framebank.models.training import Examples, TrainedHead
-from framebank.orchestration.model.encoders import hash_weights
 from framebank.orchestration.model.feed import Feed
 from framebank.orchestration.model.learnt import Learnt
+from framebank.orchestration.model.weights import hash_weights
 from framebank.settings import fingerprint
 
 

@@ -1,12 +1,13 @@
 """One pass of the pipeline: its progress, its signals, and the outcomes that it reports."""
 
 import logging
+import os
 import signal
 import threading
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 
-from framebank.errors import Interrupted, require_extra
+from framebank.errors import Interrupted
 from framebank.features.bank import Bank
 from framebank.features.extraction import ledger
 from framebank.features.extraction.needs import Needs
@@ -16,6 +17,7 @@ from framebank.machine import usable_cores
 from framebank.models.devices import gpu_count
 from framebank.orchestration.progress import progress
 from framebank.orchestration.workspace.options import Options
+from framebank.storage import is_url
 
 
 def run_pipeline(
@@ -23,8 +25,8 @@ def run_pipeline(
 ) -> Iterator[tuple[str, Outcome]]:
     """Extract, and yield each path's outcome. After a signal, those of the videos that were finished."""
     runner, site = options.get("runner"), _site(bank, options)
-    if runner == "DaskRunner":
-        require_extra("distributed", extra="dask", purpose="--runner DaskRunner")
+    # Workers on a cluster have other working folders.
+    sent = [s if is_url(s.path) else Source(os.path.abspath(s.path), s.clips) for s in sources]
     signals: list[int] = []
     with ExitStack() as stack:
         station = station_at(site, bank)
@@ -39,9 +41,11 @@ def run_pipeline(
         stack.callback(logging.root.removeHandler, silence)
         from framebank.pipelines.launch import launch
 
-        launch(sources, needs=needs, site=site, runner=runner, beam_options=options.get("beam_options", ()))
+        launch(sent, needs=needs, site=site, runner=runner, beam_options=options.get("beam_options", ()))
     outcomes = ledger.collect(site)
-    yield from ((s.path, found) for s in sources if (found := outcomes.get(ledger.ledger_name(s.path))))
+    for source, as_sent in zip(sources, sent, strict=True):
+        if outcome := outcomes.get(ledger.ledger_name(as_sent.path)):
+            yield source.path, outcome
     if signals:
         raise Interrupted(signals[0])
 

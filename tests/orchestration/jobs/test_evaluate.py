@@ -147,7 +147,7 @@ def test_thin_classes_are_named(slides, slides_bank, tmp_path):
     assert "lone" in " ".join(framebank.evaluate(lone, bank=slides_bank, overrides=FLOW).notes)
     folds = framebank.evaluate(lone, bank=slides_bank, overrides=FLOW, protocol="group-kfold")
     assert "lone" in " ".join(folds.notes)
-    assert folds.accuracy == pytest.approx(28 / 29)
+    assert {each.name: each.recall for each in folds.metrics.per_class}["lone"] == 0
     with pytest.raises(framebank.UsageError, match="only the class 'down'"):
         framebank.evaluate(table(tmp_path / "one.csv", entries[:10]), bank=slides_bank, overrides=FLOW)
 

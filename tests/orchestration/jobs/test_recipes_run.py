@@ -55,7 +55,7 @@ def test_selector_and_rbm_never_learn_from_test_clips(slides, slides_bank, tmp_p
     overrides = BRIEF | CHANGES["convrbm-lstm"]
     framebank.evaluate(slides, bank=slides_bank, out=tmp_path, recipe="convrbm-lstm", overrides=overrides)
     assert not seen["groups"] & {row["group"] for row in rows(tmp_path / "predictions.parquet")}
-    assert seen["clips"] == 2 * len(seen["groups"])
+    assert seen["clips"] == 6 * len(seen["groups"])
 
 
 def test_a_selector_is_reused_but_not_tested_on_what_it_learnt(slides, slides_bank, tmp_path):
