@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: install demo test lint bench
+.PHONY: install demo test lint bench soak
 
 install: .venv/installed
 
@@ -31,3 +31,7 @@ test: lint
 
 bench: .venv/installed-dev
 	$(BIN)/python -m benchmarks
+
+soak: .venv/installed-dev
+	$(BIN)/python -m benchmarks.soak
+	for round in 1 2 3; do $(BIN)/pytest -q tests/orchestration/cli/test_faults.py tests/pipelines/test_dask.py || exit 1; done

@@ -47,7 +47,9 @@ def recipe_cells(folder: Path, data: str, recipe: str) -> list[str]:
 def fold_cells(folder: Path, data: str) -> list[str]:
     """Every clip tested once, for what is quick enough to train in every fold."""
     protocol = ["--protocol", FOLDS[data]]
-    alone = remembered(folder, data, "folds", "evaluate", "dinov2-pooled", "--recipe", "dinov2-pooled", *protocol)
+    alone = remembered(
+        folder, data, "folds", "evaluate", "dinov2-pooled", "--recipe", "dinov2-pooled", *protocol
+    )
     return [accuracy(alone), accuracy(remembered(folder, data, "sweep", "sweep", "dinov2-pooled", *protocol))]
 
 
@@ -67,7 +69,10 @@ def main() -> None:
     arguments = parser.parse_args()
     folder, sets = arguments.folder, arguments.data
     rows = [[f"`{r}`", *(cell for data in sets for cell in recipe_cells(folder, data, r))] for r in RECIPES]
-    print(markdown(["Recipe", *(f"{data} {unit}" for data in sets for unit in ("%", "CPU s"))], rows), end="\n\n")
+    print(
+        markdown(["Recipe", *(f"{data} {unit}" for data in sets for unit in ("%", "CPU s"))], rows),
+        end="\n\n",
+    )
     rows = [[data, FOLDS[data], *fold_cells(folder, data)] for data in sets]
     print(markdown(["Data", "Protocol", "`dinov2-pooled` %", "default sweep %"], rows), end="\n\n")
     cells = [selection_cells(folder, data) for data in sets]

@@ -2,6 +2,7 @@
 
 import json
 import os
+import select
 import subprocess
 import sys
 import tempfile
@@ -32,6 +33,7 @@ def timed(*arguments: object, environment: dict[str, str] | None = None) -> Time
         started, peak, cpu = time.perf_counter(), 0, {}
         command = [sys.executable, *map(str, arguments)]
         process = psutil.Popen(command, stdout=output, env=os.environ | (environment or {}))
+        ending = os.pidfd_open(process.pid)  # readable at once when it ends, where polling would be late
         while True:
             memory = 0
             with suppress(psutil.Error):
@@ -39,18 +41,18 @@ def timed(*arguments: object, environment: dict[str, str] | None = None) -> Time
                     memory += member.memory_info().rss
                     cpu[member.pid] = sum(member.cpu_times()[:2])
             peak = max(peak, memory)
-            with suppress(psutil.TimeoutExpired):
-                status = process.wait(0.2)
+            if select.select([ending], [], [], 0.2)[0]:
                 break
         seconds = time.perf_counter() - started
-        if status:
+        os.close(ending)
+        if status := process.wait():
             raise subprocess.CalledProcessError(status, command)
         output.seek(0)
         return Timed(seconds, sum(cpu.values()), peak, output.read())
 
 
 def framebank(*words: object, environment: dict[str, str] | None = None) -> Timed:
-    return timed("-m", "framebank", *words, "--json", environment=environment)
+    return timed("-m", "framebank", words[0], "--json", *words[1:], environment=environment)
 
 
 def settings(overrides: dict[str, object]) -> list[str]:

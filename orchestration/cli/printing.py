@@ -66,12 +66,11 @@ def _achievement(kind: str, facts: dict[str, Any]) -> Iterator[str]:
         yield f"Saved the model, of {len(facts['classes'])} classes, in {facts['model']}."
     elif kind == "Evaluated":
         yield from _evaluation(facts)
-    elif "out" in facts:
-        yield (
-            f"Wrote {facts['rows']:,} rows to {facts['out']}."
-            if "rows" in facts
-            else f"Wrote {facts['out']}."
-        )
+    elif kind == "Explained":
+        yield from map("{}: {:.1%}".format, facts["top_labels"], facts["top_probabilities"])
+        yield f"Wrote {facts['out']}."
+    elif "rows" in facts:
+        yield f"Wrote {facts['rows']:,} rows to {facts['out']}."
 
 
 def _evaluation(facts: dict[str, Any]) -> Iterator[str]:

@@ -5,6 +5,7 @@ import msgspec
 from framebank.features.extraction.records import Placed
 from framebank.features.tracks import Values
 from framebank.models.training import Epoch
+from framebank.orchestration.model import Member
 
 
 class Standing(msgspec.Struct, frozen=True):
@@ -27,6 +28,10 @@ class Curves(msgspec.Struct, frozen=True):
     title: str
     epochs: list[Epoch]
     rbm_errors: list[float]
+
+
+def curves_of(title: str, member: Member) -> Curves:
+    return Curves(title, member.head.history, member.feed.rbm.errors if member.feed.rbm else [])
 
 
 class Assessment(msgspec.Struct, frozen=True):

@@ -6,39 +6,21 @@ Plain training is a contest with one candidate.
 import time
 from collections.abc import Callable, Sequence
 
-import msgspec
 import numpy as np
-import safetensors.numpy
 
 from framebank.errors import UsageError
 from framebank.features.tracks import Values
 from framebank.models.calibration import fit_temperature, probabilities
 from framebank.models.fusion import fusion_weights
 from framebank.orchestration.datasets import Split
+from framebank.orchestration.evaluation.assessment import curves_of
 from framebank.orchestration.evaluation.learner import Learner, is_solved_exactly
 from framebank.orchestration.evaluation.protocols import hold_out, inner_folds
+from framebank.orchestration.evaluation.trial import Training, Trial
 from framebank.orchestration.model import Feed, Member, Model
-from framebank.storage import replacing
 
 _INNER_FOLDS = 5
 Division = tuple[Sequence[int], Sequence[int]]  # to learn from, and to validate on
-
-
-class Trial(msgspec.Struct):
-    """One candidate on one split. `member` is not kept where it is large and out of the running."""
-
-    validation_logits: Values
-    test_logits: Values
-    seconds: float
-    parameters: int
-    member: Member | None = None
-    temperature: float = 1.0
-    validation_accuracy: float = 0.0
-    validation_loss: float = 0.0
-
-    @property
-    def rank(self) -> tuple[float, float]:
-        return -self.validation_accuracy, self.validation_loss
 
 
 class Contest:
@@ -130,17 +112,14 @@ class Contest:
         parts = (part for division in self._divisions for part in division)
         saved = learner.scratch / f"{learner.key(feed, test, *parts)}.trial" if is_slow else None
         if saved and saved.exists():
-            arrays = safetensors.numpy.load_file(saved)
-            seconds, parameters = arrays["cost"]
-            return Trial(arrays["validation"], arrays["test"], float(seconds), int(parameters))
+            return Trial.read(saved)
         started = time.monotonic()
         member, validation = self._fit(feed)
-        cost = time.monotonic() - started, sum(array.size for array in member.head.weights.values())
-        trial = Trial(validation, learner.logits(member.feed, member.head, test), *cost, member)
+        parameters = sum(array.size for array in member.head.weights.values())
+        training = Training(time.monotonic() - started, parameters, curves_of(self.split.name, member))
+        trial = Trial(validation, learner.logits(member.feed, member.head, test), training, member)
         if saved and test:
-            with replacing(saved) as file:
-                arrays = {"validation": validation, "test": trial.test_logits, "cost": np.array(cost)}
-                file.write(safetensors.numpy.save(arrays))
+            trial.write(saved)
         return trial
 
     def _judged(self, trial: Trial) -> Trial:

@@ -13,12 +13,13 @@ from framebank.features.tracks import Values
 from framebank.machine import cache_folder
 from framebank.models.calibration import probabilities
 from framebank.orchestration.datasets import Dataset, Split
-from framebank.orchestration.evaluation.assessment import Assessment, Curves, Standing
-from framebank.orchestration.evaluation.contest import Contest, Trial
+from framebank.orchestration.evaluation.assessment import Assessment, Standing
+from framebank.orchestration.evaluation.contest import Contest
 from framebank.orchestration.evaluation.corpus import gather, labelled_part
 from framebank.orchestration.evaluation.learner import Learner
 from framebank.orchestration.evaluation.protocols import default_protocol, make_splits, split_warnings
-from framebank.orchestration.model import Feed, Member, Model
+from framebank.orchestration.evaluation.trial import Trial
+from framebank.orchestration.model import Feed, Model
 from framebank.orchestration.progress import progress
 from framebank.orchestration.workspace import Workspace
 from framebank.settings import fingerprint
@@ -47,10 +48,7 @@ class Study:
                 notes += [note for note in contest.notes if note not in notes]
                 logits.append(contest.test_logits())
                 weights.append(contest.weights * [trial.temperature for trial in contest.trials])
-                winners = [
-                    t.member for t, weight in zip(contest.trials, contest.weights, strict=True) if weight
-                ]
-                curves += [curves_of(split.name, member) for member in winners if member]
+                curves += [contest.trials[winner].training.curves for winner in contest.weights.nonzero()[0]]
                 trials.append([msgspec.structs.replace(trial, member=None) for trial in contest.trials])
                 self._only_contest = None if splits[1:] else contest
         shares = np.mean([weight / weight.sum() for weight in weights], axis=0)
@@ -126,10 +124,6 @@ def open_study(
     shutil.rmtree(scratch, ignore_errors=True)
 
 
-def curves_of(title: str, member: Member) -> Curves:
-    return Curves(title, member.head.history, member.feed.rbm.errors if member.feed.rbm else [])
-
-
 def _standing(name: str, candidate: Feed, trials: Sequence[Trial], share: float, labels: Values) -> Standing:
     return Standing(
         name,
@@ -139,6 +133,6 @@ def _standing(name: str, candidate: Feed, trials: Sequence[Trial], share: float,
         float(share),
         candidate.recipe.select.frame_count,
         candidate.features,
-        trials[0].parameters,
-        fmean(trial.seconds for trial in trials),
+        trials[0].training.parameters,
+        fmean(trial.training.seconds for trial in trials),
     )

@@ -4,9 +4,8 @@ import numpy as np
 
 from framebank.errors import UsageError
 from framebank.orchestration.datasets import Dataset
-from framebank.orchestration.evaluation.assessment import Assessment
+from framebank.orchestration.evaluation.assessment import Assessment, curves_of
 from framebank.orchestration.evaluation.corpus import gather, labelled_part
-from framebank.orchestration.evaluation.study import curves_of
 from framebank.orchestration.model import Model
 from framebank.orchestration.workspace import BankExamples, Workspace
 

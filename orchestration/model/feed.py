@@ -87,7 +87,7 @@ class Feed(msgspec.Struct, frozen=True, dict=True):
 
     @property
     def title(self) -> str:
-        options = ", ".join(f"{name}={value}" for name, value in self.recipe.head.options.items())
+        options = "; ".join(f"{name}: {_in_words(value)}" for name, value in self.recipe.head.options.items())
         return f"{self.recipe.head.kind} head{f' ({options})' if options else ''} on {self.features}"
 
     def selector_feeds(self) -> tuple["Feed", "Feed"]:
@@ -101,6 +101,10 @@ class Feed(msgspec.Struct, frozen=True, dict=True):
             return [self.want]
         light, oracle = self.selector_feeds()
         return [Want(SelectSettings("all"), light.want.encoders), oracle.want]
+
+
+def _in_words(value: object) -> str:
+    return ", ".join(map(str, value)) if isinstance(value, list | tuple) else str(value)
 
 
 def flow_around(histograms: Values, picks: FrameNumbers) -> Values:

@@ -1,0 +1,55 @@
+"""The headline: 20 motion-selected frames of each UCF11 clip through ResNet-18, as whole commands."""
+
+import tempfile
+from pathlib import Path
+from statistics import median
+
+from benchmarks.commands import Timed, framebank, settings, timed
+from benchmarks.footage import ucf11
+from benchmarks.table import Row
+
+
+def plain(videos: Path, *options: object) -> Timed:
+    with tempfile.TemporaryDirectory() as out:
+        return timed("-m", "benchmarks.plain_loop", videos, f"{out}/features", *options)
+
+
+def ours(videos: Path, overrides: dict[str, object], *options: object, bank: Path | None = None) -> Timed:
+    """On an empty bank, once the backbone has been converted: that happens once on a machine."""
+    with tempfile.TemporaryDirectory() as folder:
+        first = min(path for path in videos.rglob("*") if path.is_file())
+        one_frame = settings(overrides | {"select.method": "uniform", "select.frames": 1})
+        framebank("extract", first, "--bank", f"{folder}/first", *one_frame)
+        return framebank(
+            "extract", videos, "--bank", bank or f"{folder}/bank", *settings(overrides), *options
+        )
+
+
+def compare(work: str, baseline: Timed, run: Timed) -> Row:
+    figures = [f"{each.seconds:.1f} s, {each.peak_bytes / 1e9:.2f} GB" for each in (baseline, run)]
+    return Row(work, *figures, f"{baseline.seconds / run.seconds:.1f}×")
+
+
+def measure(scratch: Path, *, full: bool) -> list[Row]:
+    """All 274 clips even in the short form, as this is the figure that the README gives."""
+    videos, bank = ucf11(scratch), scratch / "headline-bank"
+    auto, int8 = ours(videos, {}, bank=bank), ours(videos, {"backbone.precision": "int8"})
+    baseline = plain(videos)
+    work = f"20 motion-selected frames, ResNet-18, {auto.result['extracted']} UCF11 clips"
+    return [
+        compare(work, baseline, auto),
+        compare("The same with `int8`", baseline, int8),
+        *start_up(scratch, bank),
+    ]
+
+
+def start_up(scratch: Path, bank: Path) -> list[Row]:
+    commands = {
+        "The same again, all cached": lambda: framebank("extract", ucf11(scratch), "--bank", bank),
+        "One new clip": lambda: ours(ucf11(scratch, every=1000), {}),
+        "`framebank --help`": lambda: timed("-m", "framebank", "--help"),
+    }
+    return [
+        Row(work, "–", f"{median(run().seconds for _ in range(3)):.2f} s", "–")
+        for work, run in commands.items()
+    ]
