@@ -3,6 +3,7 @@
 import os
 import threading
 import time
+from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
 from functools import partial
@@ -20,6 +21,8 @@ from framebank.features.bank.index import Index
 from framebank.features.bank.layout import BankDamage, open_bank, require_bank
 from framebank.features.bank.reading import NotHeld, Request, Unreadable, read_segments, read_values
 from framebank.features.bank.rows import DamageRow, SegmentRow, path_key, quote_path
+from framebank.features.bank.shards import list_shards
+from framebank.features.bank.tombstones import retired_by
 from framebank.features.tracks import Segment, Sighting, Track, Values
 from framebank.storage import Location
 
@@ -56,6 +59,23 @@ class Bank:
     def damaged_index_files(self) -> list[str]:
         """Those that were passed over, so that the bank seems to hold less until it is repaired."""
         return [self.files.shown(path) for path in self.index.damaged]
+
+    def unindexed_shards(self) -> list[str]:
+        """Those whose rows the index has lost, as when a fragment is deleted. Reads no values."""
+        shards = list_shards(self.files)  # First, because a receipt is written after its fragment.
+        self.refresh()
+        index = self.index
+        indexed = Counter(
+            row.shard for rows in index.walk() for row in rows if not isinstance(row, DamageRow)
+        )
+        retired = retired_by(index.tombstones)
+        return [
+            self.files.shown(shard.path)
+            for shard in shards.values()
+            if shard.committed_rows > indexed[shard.id]
+            and shard.path not in retired
+            and self.files.names(shard.path)  # gc may have removed it, and its tombstone, meanwhile.
+        ]
 
     def sightings(self, paths: Sequence[str] | None = None) -> dict[str, Sighting]:
         """The newest sighting of each of these paths that has one, or of every path."""

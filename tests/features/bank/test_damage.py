@@ -111,6 +111,19 @@ def test_a_lost_index_comes_back_without_what_was_forgotten(bank, mend):
     assert not verify(bank).problems
 
 
+def test_the_shard_of_a_deleted_fragment_is_named(bank):
+    bank.write(records("a"))
+    bank.write(records("b"))
+    collect(bank)  # The shards that this retires are not indexed either, and are no loss.
+    bank.write(records("c"))
+    shard = data_file(bank, "c")[0].parent
+    assert bank.unindexed_shards() == []
+    max(Path(bank.location, "index").iterdir()).unlink()
+    assert bank.unindexed_shards() == [str(shard)]
+    verify(bank, repair=True)
+    assert bank.unindexed_shards() == []
+
+
 def test_a_deleted_shard_folder_is_dropped(bank):
     bank.write(records("a"))
     shutil.rmtree(Path(bank.location, "shards"))
