@@ -3,8 +3,9 @@
 import os
 import re
 import stat
+import time
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from typing import Any, BinaryIO
 
@@ -22,6 +23,8 @@ VIDEO_SUFFIXES = frozenset({
 _IMAGE_SUFFIXES = frozenset({".bmp", ".jpeg", ".jpg", ".pgm", ".png", ".ppm", ".tif", ".tiff", ".webp"})
 _NUMBER = re.compile(r"[0-9]+")
 _BLOCK_BYTES = 4 << 20
+_SECOND_NS = 10**9
+_SETTLING_NS = 3 * _SECOND_NS  # FAT counts in steps of two seconds.
 
 
 def numbered_images(names: Iterable[str]) -> list[str]:
@@ -56,7 +59,7 @@ def image_paths(path: str) -> list[str] | None:
 
 
 def stamp_of(path: str) -> str:
-    """Metadata that changes whenever the content does, or "" if the storage offers none."""
+    """Metadata that changes whenever the content does, or "" if the storage cannot vouch for that."""
     with reading():
         is_folder, stamp = _describe(path)
         if not is_folder:
@@ -65,14 +68,13 @@ def stamp_of(path: str) -> str:
     return xxhash.xxh3_128_hexdigest(" ".join(stamps).encode()) if all(stamps) else ""
 
 
-def hash_of(path: str, *, on_progress: Callable[[], None] = lambda: None) -> str:
+def hash_of(path: str) -> str:
     """Hash the bytes of a file, or of a folder's frames in order."""
     digest = xxhash.xxh3_128()
     for part in image_paths(path) or [path]:
         with reading(), open_bytes(part) as file:
             while block := file.read(_BLOCK_BYTES):
                 digest.update(block)
-                on_progress()
     return digest.hexdigest()
 
 
@@ -115,9 +117,16 @@ def _describe(path: str) -> tuple[bool, str]:
         is_folder = stat.S_ISDIR(status.st_mode)
         if not (is_folder or stat.S_ISREG(status.st_mode)):
             raise OSError("it is a pipe or a device, not a file")
-        return is_folder, f"{status.st_size}-{status.st_mtime_ns}-{status.st_ctime_ns}-{status.st_ino}"
+        stamp = f"{status.st_size}-{status.st_mtime_ns}-{status.st_ctime_ns}-{status.st_ino}"
+        return is_folder, "" if _may_change_unseen(status) else stamp
     filesystem.invalidate_cache(inner)
     info: dict[str, Any] = filesystem.info(inner)
     tag = info.get("ETag") or info.get("etag")
     is_strong = tag and not tag.startswith("W/")
     return info["type"] == "directory", f"{info['size']}-{tag}" if is_strong else ""
+
+
+def _may_change_unseen(status: os.stat_result) -> bool:
+    """Where times are whole seconds, a second change soon after the first leaves them as they were."""
+    now, times = time.time_ns(), (status.st_mtime_ns, status.st_ctime_ns)
+    return any(at % _SECOND_NS == 0 and abs(now - at) < _SETTLING_NS for at in times)

@@ -2,6 +2,7 @@ import os
 import shutil
 import threading
 from http.server import BaseHTTPRequestHandler, HTTPServer
+from types import SimpleNamespace
 
 import fsspec
 import pytest
@@ -44,6 +45,17 @@ def test_content_decides_the_hash_and_any_change_the_stamp(tmp_path):
     os.utime(path, ns=(status.st_atime_ns, status.st_mtime_ns))
     assert stamp_of(str(path)) != stamp
     assert hash_of(str(path)) != digest
+
+
+@pytest.mark.parametrize(
+    ("modified", "now", "vouches"),
+    [(100, 100.5, False), (100, 101.9, False), (100, 104, True), (100.25, 100.5, True), (900, 100, True)],
+)
+def test_a_time_in_whole_seconds_vouches_only_once_it_is_past(tmp_path, monkeypatch, modified, now, vouches):
+    (path := tmp_path / "clip.avi").touch()
+    os.utime(path, (modified, modified))
+    monkeypatch.setattr(source, "time", SimpleNamespace(time_ns=lambda: int(now * 1e9)))
+    assert bool(stamp_of(str(path))) == vouches
 
 
 def test_a_folder_is_identified_by_its_frames_alone(tmp_path):
