@@ -48,9 +48,11 @@ def read_records(file: str, columns: Columns) -> Iterator[tuple[Place, dict[str,
     ]
     if not candidates:
         raise NoHeader(f"{shown(file)} is empty")
-    _, sheet, at = max(candidates, key=lambda candidate: candidate[0])
+    best, sheet, at = max(candidates, key=lambda candidate: candidate[0])
     header = [str(name).strip() for name in sheet[at][1]]
     positions = _positions(file, header, columns)
+    if any(rank == best and other != sheet and other[top + 1 :] for rank, other, top in candidates):
+        raise UsageError(f"{shown(file)} has several sheets that could be the table; put all rows in one")
     for number, row in sheet[at + 1 :]:
         place = Place(file, number, "row")
         if any(cell.strip() for cell in row[len(header) :]):

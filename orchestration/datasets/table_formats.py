@@ -28,8 +28,20 @@ def _delimited(file: str, likeness: Likeness) -> list[Sheet]:
     separator = "\t"  # a single column of paths may hold commas
     if not set(_SEPARATORS).isdisjoint(header):
         separator = csv.Sniffer().sniff(re.sub(f"[^{_SEPARATORS}]+", "x", header), _SEPARATORS).delimiter
-    reader = csv.reader(io.StringIO(text), delimiter=separator, skipinitialspace=True)
-    return [list(enumerate(reader, 1))]
+
+    def parse(*, strict: bool) -> Sheet:
+        reader = csv.reader(io.StringIO(text), delimiter=separator, skipinitialspace=True, strict=strict)
+        return list(enumerate(reader, 1))
+
+    sheet = parse(strict=False)
+    # A note may span lines, but a quote left open would swallow the rows after it without a sign.
+    if spanning := next((number for number, row in sheet if "\n" in "".join(row)), None):
+        try:
+            parse(strict=True)
+        except csv.Error as error:
+            problem = "a value here or below runs over several lines; is a closing quote missing?"
+            raise Place(file, spanning, "row").refusal(problem) from error
+    return [sheet]
 
 
 def _workbook(file: str, likeness: Likeness) -> list[Sheet]:

@@ -91,6 +91,24 @@ def test_merged_cells_are_spread_and_failed_formulas_refused(root):
         load_dataset(root / "t.xlsx")
 
 
+def test_a_second_sheet_of_clips_is_not_passed_over(root):
+    book = openpyxl.Workbook()
+    for sheet, row in zip((book.active, book.create_sheet()), ROWS, strict=False):
+        sheet.append(HEADER)
+        sheet.append(row)
+    book.save(root / "t.xlsx")
+    with pytest.raises(UsageError, match="several sheets"):
+        load_dataset(root / "t.xlsx")
+
+
+@pytest.mark.parametrize("later_note", ["dark", '"dark, shaky"'])
+def test_a_note_may_span_lines_but_not_swallow_rows(root, later_note):
+    text = f'path,label,note\nclips/a.mp4,run,"two\nlines"\nclips/b.mp4,walk,{later_note}\n'
+    assert [clip.label for clip in load(root, text).clips] == ["run", "walk"]
+    with pytest.raises(UsageError, match=r"row 2: .* closing quote"):
+        load(root, text.replace('lines"', "lines"))
+
+
 def test_numbers_as_labels_are_kept_as_typed(root):
     text = '{"path": "clips/a.mp4", "label": 7}\n{"path": "clips/b.mp4", "label": 1.10}'
     assert [clip.label for clip in load(root, text, name="t.jsonl").clips] == ["7", "1.10"]
