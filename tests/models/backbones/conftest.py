@@ -4,6 +4,7 @@ import timm
 import torch
 from safetensors.torch import save_file
 
+from framebank.models import devices
 from framebank.models.backbones import BackboneSettings
 from framebank.models.backbones.samples import calibration_images
 
@@ -12,6 +13,12 @@ from framebank.models.backbones.samples import calibration_images
 def cache(tmp_path, monkeypatch):
     monkeypatch.setenv("FRAMEBANK_CACHE", str(tmp_path / "cache"))
     return tmp_path / "cache" / "backbones"
+
+
+@pytest.fixture(autouse=True)
+def no_gpu(monkeypatch):
+    """Beside a GPU, conversion is put off to another process, which the tests' patches do not reach."""
+    monkeypatch.setattr(devices, "gpu_count", lambda: 0)
 
 
 @pytest.fixture(scope="session")
