@@ -47,13 +47,6 @@ def pooled_logits(weights: Mapping[str, NDArray[Any]], rows: Floats) -> NDArray[
     return logits
 
 
-def fit_pooled(
-    spec: HeadSpec, rows: Floats, labels: NDArray[np.int64], *, class_weights: bool = False
-) -> Weights:
-    """Fit on the rows that `pool` gave, or on any subset of them."""
-    return fit_pooled_stream(spec, [rows], labels, class_weights=class_weights)
-
-
 def fit_pooled_stream(
     spec: HeadSpec, batches: Iterable[Floats], labels: NDArray[np.int64], *, class_weights: bool
 ) -> Weights:

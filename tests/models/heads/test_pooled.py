@@ -7,11 +7,15 @@ from sklearn.linear_model import Ridge
 
 from framebank.errors import FramebankError
 from framebank.models.heads import HeadSettings, HeadSpec
-from framebank.models.heads.pooled import fit_pooled, fit_pooled_stream, pool, pooled_logits
+from framebank.models.heads.pooled import fit_pooled_stream, pool, pooled_logits
 
 
 def spec_of(width, class_count=3, **options):
     return HeadSpec(HeadSettings("pooled", options=options), (4, width), (width,), class_count)
+
+
+def fit_pooled(spec, rows, labels, *, class_weights=False):
+    return fit_pooled_stream(spec, [rows], labels, class_weights=class_weights)
 
 
 def made_up_rows(count, width):
