@@ -1,10 +1,12 @@
 """Paths and URLs: where they lead, how they are shown, and how a file is replaced safely."""
 
+import hashlib
 import os
 import re
 import uuid
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
+from pathlib import Path
 from typing import Any, BinaryIO
 
 import fsspec
@@ -14,7 +16,10 @@ from framebank.errors import UsageError, require_extra
 Location = str | os.PathLike[str]
 
 _URL = re.compile(r"[A-Za-z][A-Za-z0-9+.-]+://")
-_URL_SECRETS = re.compile(r"(?<=://)[^/\s]*@|(?<=\S)\?[\w.-]+=[^\s'\"]*")
+# A password may hold a slash; digits and a slash after the colon are a port.
+_LOGIN = re.compile(r"(?<=://)(?:[^/\s]*|[^/:\s]+:(?![0-9]+/)[^@\s]*)@")
+_QUERY = re.compile(r"(https?://[^\s?]*)\?(?!~[0-9a-f]{12}\b)([^\s'\"]+)")
+_SIGNING = re.compile(r"(x-amz-[\w-]+|x-goog-[\w-]+|signature|expires|awsaccesskeyid)=", re.IGNORECASE)
 
 
 def is_url(location: Location) -> bool:
@@ -36,13 +41,24 @@ def locate(location: Location) -> tuple[Any, str]:
     return filesystem, path
 
 
+def one_or_many(given: object) -> Sequence[Any]:
+    """For arguments that take a path or a list of them."""
+    return given if isinstance(given, list | tuple) else [given]
+
+
 def join(location: Location, name: str) -> str:
     return f"{os.fspath(location).rstrip('/')}/{name}"
 
 
 def redact(text: str) -> str:
-    """Drop passwords and signed queries from the URLs in `text`."""
-    return _URL_SECRETS.sub("", text) if "://" in text else text
+    """Take logins and queries out of the URLs in `text`."""
+    return _QUERY.sub(_masked, _LOGIN.sub("", text)) if "://" in text else text
+
+
+def _masked(url: re.Match[str]) -> str:
+    """A query may be a secret, and may be all that tells two videos apart: so its hash stands for it."""
+    telling = "&".join(part for part in url[2].split("&") if not _SIGNING.match(part))
+    return f"{url[1]}?~{hashlib.sha256(os.fsencode(telling)).hexdigest()[:12]}" if telling else url[1]
 
 
 def shown(location: Location) -> str:
@@ -88,9 +104,20 @@ def _sync_folder(folder: str) -> None:
             os.close(descriptor)
 
 
+def check_writable(location: Location) -> None:
+    """Refuse, before any work, a local place in which nothing can be created."""
+    if not is_url(location):
+        nearest = next(path for path in Path(location).absolute().parents if os.path.lexists(path))
+        if not (nearest.is_dir() and os.access(nearest, os.W_OK)):
+            raise UsageError(
+                f"{shown(location)} cannot be written, as {shown(nearest)} is no writable folder"
+            )
+
+
 def check_replaceable(location: Location, signature: bytes) -> None:
     """Refuse to go on if a file is there whose beginning lacks the `signature` that framebank writes."""
     filesystem, path = locate(location)
+    check_writable(location)
     if filesystem.exists(path) and not (filesystem.isfile(path) and signature in filesystem.head(path, 512)):
         raise foreign_file(location)
 

@@ -12,7 +12,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from framebank.errors import choose
-from framebank.storage import Location, foreign_file, locate, replacing, shown
+from framebank.storage import Location, check_writable, foreign_file, locate, replacing, shown
 
 _OURS = {b"created_by": b"framebank"}
 _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
@@ -68,6 +68,7 @@ def check_table(out: Location, schema: Any) -> _Format:
     """Refuse a name of no known format, and a file that is not an earlier table of this kind."""
     suffix = os.path.splitext(os.fspath(out))[1].lower()
     table_format = choose(f"the ending of {shown(out)}", suffix, _FORMATS)
+    check_writable(out)
     filesystem, path = locate(out)
     if not filesystem.exists(path) or (filesystem.isfile(path) and not filesystem.size(path)):
         return table_format

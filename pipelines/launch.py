@@ -25,6 +25,12 @@ def launch(
         pipeline = beam.Pipeline(options=PipelineOptions([*_flags(runner, beam_options), *beam_options]))
     except ValueError as error:
         raise UsageError(f"--runner {runner}: {error}") from error
+    if beam_options:
+        known, given = (
+            pipeline.options.get_all_options(retain_unknown_options=keep) for keep in (False, True)
+        )
+        if unknown := sorted(given.keys() - known.keys()):
+            raise UsageError(f"Beam has no option --{unknown[0]}; framebank's own options go before the --")
     batches = [sources[first : first + _BATCH_VIDEOS] for first in range(0, len(sources), _BATCH_VIDEOS)]
     videos = (
         pipeline | beam.Create(batches, reshuffle=bool(runner)).with_output_types(object) | beam.FlatMap()

@@ -11,7 +11,7 @@ from framebank.features.extraction.needs import Needs
 from framebank.features.extraction.records import Piece, Source, Video
 from framebank.features.extraction.score_frames import score_frames
 from framebank.features.extraction.score_motion import score_motion
-from framebank.features.extraction.select_frames import select_frames
+from framebank.features.extraction.select_frames import select_missing_frames
 from framebank.features.extraction.site import Site, station_at
 from framebank.features.extraction.stage import Step
 from framebank.pipelines.dofns import RunStep, Write
@@ -62,7 +62,7 @@ class ScoreFrames(_Stage):
 class SelectFrames(_Stage):
     """Turns each `Video` into `Piece`s: the picked frames that the bank lacks."""
 
-    step, takes, per_core = select_frames, Video, 0
+    step, takes, per_core = select_missing_frames, Video, 0
 
 
 class EmbedFrames(_Stage):

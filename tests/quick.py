@@ -25,10 +25,15 @@ def features(dataset):
     return [dataset[index][0] for index in range(len(dataset))]
 
 
+def assert_close(ours, theirs):
+    """Within what 16-bit arithmetic may vary from one batch to another."""
+    np.testing.assert_allclose(ours, theirs, atol=0.01 * np.abs(theirs).max())
+
+
 def assert_same_features(ours, theirs):
     assert [frames.tolist() for frames in ours.frames] == [frames.tolist() for frames in theirs.frames]
     for one, other in zip(features(ours), features(theirs), strict=True):
-        np.testing.assert_allclose(one, other, rtol=1e-3, atol=1e-4)
+        assert_close(one, other)
 
 
 def start(*arguments, before=""):

@@ -4,7 +4,7 @@ import os
 import threading
 import time
 from collections import Counter
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
 from functools import partial
 
@@ -20,7 +20,7 @@ from framebank.features.bank.holding import Holding, newest_sightings
 from framebank.features.bank.index import Index
 from framebank.features.bank.layout import BankDamage, open_bank, require_bank
 from framebank.features.bank.reading import NotHeld, Request, Unreadable, read_segments, read_values
-from framebank.features.bank.rows import DamageRow, SegmentRow, path_key, quote_path
+from framebank.features.bank.rows import DamageRow, SegmentRow, SightingRow, path_key, quote_path
 from framebank.features.bank.shards import list_shards
 from framebank.features.bank.tombstones import retired_by
 from framebank.features.tracks import Segment, Sighting, Track, Values
@@ -85,6 +85,11 @@ class Bank:
         quoted = {path: quote_path(path) for path in paths}
         newest = newest_sightings(self.index.rows([path_key(name) for name in quoted.values()]))
         return {path: newest[name].sighting() for path, name in quoted.items() if name in newest}
+
+    def history(self) -> Iterator[Sighting]:
+        """Every sighting, those of content that a path no longer holds too."""
+        steps = self.index.walk(only_sightings=True)
+        return (row.sighting() for rows in steps for row in rows if isinstance(row, SightingRow))
 
     def holdings(self, videos: Sequence[str]) -> dict[str, Holding]:
         """What is held of each of these content hashes; unknown ones are absent."""

@@ -55,6 +55,11 @@ def newest_sightings(rows: Iterable[Row]) -> dict[str, SightingRow]:
     return {row.path: row for row in sorted((row for row in rows if isinstance(row, SightingRow)), key=_age)}
 
 
+def last_sightings_by_content(rows: Iterable[Row]) -> Iterable[SightingRow]:
+    sightings = sorted((row for row in rows if isinstance(row, SightingRow)), key=_age)
+    return {(row.path, row.video): row for row in sightings}.values()
+
+
 def _age(row: Row) -> tuple[int, str]:
     return row.written, row.shard
 

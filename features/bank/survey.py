@@ -9,7 +9,7 @@ import numpy as np
 
 from framebank.features.bank.bank import Bank
 from framebank.features.bank.fragments import Fragment
-from framebank.features.bank.holding import holdings_in, newest_sightings
+from framebank.features.bank.holding import holdings_in, last_sightings_by_content, newest_sightings
 from framebank.features.bank.rows import DamageRow, Row, SegmentRow, SightingRow
 from framebank.features.bank.shards import Shard, list_shards
 from framebank.features.bank.tombstones import retired_by
@@ -78,7 +78,8 @@ class Survey:
         """Each row, whether it is still of use, and whether it must go even if its shard must move."""
         for rows in self.index.walk():
             newest = newest_sightings(rows)
-            useful: set[Row | None] = set(newest.values())
+            # One for each content that a path has held, so that forgetting the path reaches them all.
+            useful: set[Row | None] = set(last_sightings_by_content(rows))
             for holding in holdings_in(rows).values():
                 useful.add(holding.failure_row)
                 for track, segments in holding.segments.items():
@@ -89,7 +90,8 @@ class Survey:
                     yield row, False, True
                 elif isinstance(row, SightingRow):
                     # An outdated one can wait, unless forgetting its successor would bring it back.
-                    yield row, row in useful, newest[row.path].video in self.unwanted.videos
+                    must_go = newest[row.path].video in self.unwanted.videos
+                    yield row, row in useful and not must_go, must_go
                 else:
                     yield row, row in useful, row not in useful
 

@@ -48,6 +48,7 @@ def main() -> None:
     signal.signal(signal.SIGTERM, signal.SIG_IGN)
     parent = _Parent()
     decoding = Decoding(on_progress=parent.beat)
+    parent.send(HEARTBEAT)
     while True:
         name, arguments = parent.tasks.get()
         try:

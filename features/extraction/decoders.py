@@ -12,12 +12,12 @@ import sys
 import threading
 from contextlib import suppress
 
-from framebank.errors import BadVideo
+from framebank.errors import BadVideo, FramebankError
 from framebank.features.extraction.records import Decoded
 
 Task = tuple[str, tuple[object, ...]]  # the name of a method of Decoding, and its arguments
 
-HEARTBEAT = None  # what a child sends while its task makes progress
+HEARTBEAT = None  # what a child sends once it has started, and while its task makes progress
 _ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "OPENCV_FOR_THREADS_NUM"), "1")
 
 
@@ -27,7 +27,7 @@ class Decoder:
             [sys.executable, "-P", "-m", "framebank.features.extraction.decoder_main"],
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
-            stderr=subprocess.DEVNULL,
+            stderr=None if os.environ.get("FRAMEBANK_DEBUG") else subprocess.DEVNULL,
             env={**os.environ, **_ONE_THREAD, "PYTHONPATH": os.pathsep.join(filter(None, sys.path))},
         )
         self._beats = 0
@@ -45,6 +45,8 @@ class Decoder:
             while (answer := pickle.load(self._process.stdout)) is HEARTBEAT:
                 self._beats += 1
         except (OSError, EOFError, ValueError, pickle.UnpicklingError) as error:
+            if not (self._beats or self._stalled) and self._process.wait() > 0:  # not by a signal
+                raise FramebankError("a decoder process cannot start; FRAMEBANK_DEBUG=1 shows why") from error
             raise (TimeoutError if self._stalled else EOFError) from error
         finally:
             answered.set()

@@ -12,6 +12,8 @@ from framebank.storage import Location
 
 PIECE_BYTES = 40_000_000  # of rendered frames that travel together
 
+RUN_AGAIN = "run_again"  # the reason for a video that another pass will finish
+
 KeptFrames = dict[View, dict[int, Pixels]]
 
 

@@ -14,7 +14,7 @@ from framebank.features.tracks import FrameNumbers
 _MOST_PIECE_FRAMES = 1024
 
 
-def select_frames(video: Video, context: Context) -> Iterator[Record]:
+def select_missing_frames(video: Video, context: Context) -> Iterator[Record]:
     if missing := frames_to_encode(video, context.needs):
         yield from pieces_of(video, missing, context.needs, share=1.0)
     else:

@@ -2,7 +2,8 @@
 
 import threading
 import uuid
-from collections.abc import Callable, Hashable
+from collections.abc import Callable, Hashable, Iterator
+from contextlib import contextmanager
 from itertools import count
 
 import msgspec
@@ -62,20 +63,32 @@ class Claims:
 
 # Some runners set a transform up again for every partition, so these outlive the transforms.
 _stations: dict[Site, Station] = {}
+_launched: set[Site] = set()
+_RECENT_RUNS = 2
 _lock = threading.Lock()
 
 
 def station_at(site: Site, bank: Bank | None = None) -> Station:
     with _lock:
         if site not in _stations:
-            for earlier in _stations.values():
-                earlier.decoders.release_idle()
+            # A worker is never told that a run has ended. One that has not gets a new station.
+            for earlier in [each for each in _stations if each not in _launched][:-_RECENT_RUNS]:
+                _stations.pop(earlier).decoders.release_idle()
             _stations[site] = Station(
                 site, bank or Bank(site.bank, shard_format=site.shard_format, create=True)
             )
         return _stations[site]
 
 
-def leave(site: Site) -> None:
-    with _lock:
-        _stations.pop(site).decoders.close()
+@contextmanager
+def launching(site: Site, bank: Bank) -> Iterator[Station]:
+    """The station of a run that this process starts, and that shares its open bank."""
+    _launched.add(site)
+    station = station_at(site, bank)
+    try:
+        yield station
+    finally:
+        station.stop()
+        with _lock:
+            del _stations[site]
+            _launched.remove(site)

@@ -8,7 +8,7 @@ import numpy as np
 from framebank.errors import BadVideo
 from framebank.features.bank import BankDamage
 from framebank.features.extraction.needs import Needs
-from framebank.features.extraction.records import Outcome, Piece, Record, Source, Video
+from framebank.features.extraction.records import RUN_AGAIN, Outcome, Piece, Record, Source, Video
 from framebank.features.extraction.site import Claims, Station
 from framebank.features.tracks import Failure, FrameNumbers, Segment, Track, Values
 from framebank.features.video.timeline import TIME_TRACK, TimelineMismatch
@@ -46,8 +46,9 @@ def guarded(step: Step, subject: Source | Video | Piece, context: Context) -> It
             assert isinstance(video, Video)
             if context.claims.first(("recount", content)):
                 yield from _recount(video, context)
-        except BankDamage:
-            pass  # the bank has dropped what was damaged, and the next pass extracts it again
+            yield Outcome(path, content, share, reason=RUN_AGAIN, message="its frames have been counted anew")
+        except BankDamage as damage:  # the bank has dropped it, so the next pass extracts it again
+            yield Outcome(path, content, share, reason=RUN_AGAIN, message=str(damage))
     except BadVideo as bad:
         if context.station.stopping:
             return

@@ -39,6 +39,8 @@ def _job(name: str, summary: str, example: str, *options: o.Decorator) -> None:
     def command(for_beam: tuple[str, ...], /, as_json: bool, max_failures: float = 0, **given: Any) -> int:
         from framebank.orchestration.cli.printing import show
 
+        if for_beam and "runner" not in given:
+            raise click.UsageError("It takes no options for Beam after --.")
         arguments = {key: value for key, value in given.items() if value not in (None, ())}
         result = getattr(framebank, name)(**_parsed(arguments, for_beam))
         show(result, as_json=as_json)
@@ -52,11 +54,10 @@ def _job(name: str, summary: str, example: str, *options: o.Decorator) -> None:
 def _parsed(arguments: dict[str, Any], for_beam: tuple[str, ...]) -> dict[str, Any]:
     from framebank.orchestration.recipes import parse_setting, parse_variation
 
-    for key, parse in (("overrides", parse_setting), ("vary", parse_variation)):
-        if key in arguments:
-            arguments[key] = dict(map(parse, arguments[key]))
-    if for_beam and "retry_failed" not in arguments:
-        raise click.UsageError("this command runs no pipeline that could take the options after --")
+    if "overrides" in arguments:
+        arguments["overrides"] = dict(map(parse_setting, arguments["overrides"]))
+    for key, values in map(parse_variation, arguments.pop("vary", ())):
+        arguments.setdefault("vary", {}).setdefault(key, []).extend(values)
     return arguments | ({"beam_options": for_beam} if for_beam else {})
 
 

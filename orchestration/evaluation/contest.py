@@ -15,12 +15,12 @@ from framebank.models.fusion import fusion_weights
 from framebank.orchestration.datasets import Split
 from framebank.orchestration.evaluation.assessment import curves_of
 from framebank.orchestration.evaluation.learner import Learner, is_solved_exactly
-from framebank.orchestration.evaluation.protocols import hold_out, inner_folds
+from framebank.orchestration.evaluation.protocols import Division, hold_out, inner_folds
 from framebank.orchestration.evaluation.trial import Training, Trial
 from framebank.orchestration.model import Feed, Member, Model
+from framebank.orchestration.progress import log
 
 _INNER_FOLDS = 5
-Division = tuple[Sequence[int], Sequence[int]]  # to learn from, and to validate on
 
 
 class Contest:
@@ -80,9 +80,9 @@ class Contest:
 
     def _divide(self, seed: int) -> list[Division]:
         """Every candidate is validated on the same clips: all of them in turn, where that is cheap."""
-        corpus, train = self._learner.corpus, self.split.train
+        corpus, train = self._learner.corpus, list(self.split.train)
         if self.split.validation:
-            return [(train, self.split.validation)]
+            return [(train, list(self.split.validation))]
         if all(is_solved_exactly(feed) and not feed.lacks_selector for feed in self._candidates):
             folds = inner_folds(
                 train, labels=corpus.names, groups=corpus.groups, folds=_INNER_FOLDS, seed=seed
@@ -90,7 +90,7 @@ class Contest:
             # A clip whose class is not learnt in its fold says nothing about any candidate.
             known = ((kept, held, set(corpus.labels[kept])) for kept, held in folds)
             return [(kept, [i for i in held if corpus.labels[i] in seen]) for kept, held, seen in known] or [
-                (train, ())
+                (train, [])
             ]
         share = self._candidates[0].recipe.train.validation_share
         return [hold_out(train, labels=corpus.names, groups=corpus.groups, share=share, seed=seed)]
@@ -112,6 +112,7 @@ class Contest:
         parts = (part for division in self._divisions for part in division)
         saved = learner.scratch / f"{learner.key(feed, test, *parts)}.trial" if is_slow else None
         if saved and saved.exists():
+            log.info("%s: taking up a trial that an interrupted job finished", self.split.name)
             return Trial.read(saved)
         started = time.monotonic()
         member, validation = self._fit(feed)
@@ -143,6 +144,6 @@ class Contest:
             best = min(range(len(self.trials)), key=lambda index: self.trials[index].rank)
             return np.where(np.arange(len(scales)) == best, scales, 0.0)
         calibrated = np.stack([trial.validation_logits for trial in self.trials]) * scales[:, None, None]
-        shares = fusion_weights(calibrated, self._labels)
-        weights: Values = shares * scales / fit_temperature(np.tensordot(shares, calibrated, 1), self._labels)
+        groups = [self._learner.corpus.groups[index] for _, held in self._divisions for index in held]
+        weights: Values = scales * fusion_weights(calibrated, self._labels, groups)
         return weights

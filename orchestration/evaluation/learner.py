@@ -1,6 +1,9 @@
 """Trains the parts of one recipe on some of a corpus's clips: selector, RBM and head."""
 
+import inspect
+import uuid
 from collections.abc import Sequence
+from contextlib import suppress
 from pathlib import Path
 
 import msgspec
@@ -8,6 +11,7 @@ from msgspec.structs import asdict, replace
 
 from framebank.features.tracks import Values
 from framebank.models.heads import HeadSpec, is_custom, options_of
+from framebank.models.heads.family import custom_class
 from framebank.models.rbm import train_rbm
 from framebank.models.smart import TrainedSelector, train_selector
 from framebank.models.training import Examples, Labelled, TrainedHead, train_head
@@ -43,7 +47,7 @@ class Learner:
             [(corpus.placed[i].video, corpus.placed[i].span[3:], corpus.names[i]) for i in p] for p in parts
         ]
         given = feed.keys if not feed.lacks_selector else None
-        return fingerprint((feed.recipe, feed.backbone, given, corpus.classes, clips))
+        return fingerprint((feed.recipe, feed.backbone, given, _code_of(feed), corpus.classes, clips))
 
     def complete(self, feed: Feed, train: Sequence[int]) -> Feed:
         """Train the selector and the RBM that the feed lacks, on the clips `train` alone."""
@@ -128,6 +132,15 @@ class Learner:
                 device=self._device,
             )
         return self._selectors[name]
+
+
+def _code_of(feed: Feed) -> str:
+    """Tells a user's head from the same one before it was edited. One with no file is never resumed."""
+    if not is_custom(feed.recipe.head):
+        return ""
+    with suppress(TypeError, OSError):
+        return Path(inspect.getfile(custom_class(feed.recipe.head))).read_bytes().hex()
+    return uuid.uuid4().hex
 
 
 def is_solved_exactly(feed: Feed) -> bool:

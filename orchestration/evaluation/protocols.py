@@ -14,7 +14,7 @@ from framebank.storage import shown
 TEST_SHARE = 0.22  # one of five groups, two of nine, and between a fifth and a quarter of many
 _MOST_FOLDS = 5000
 
-Division = tuple[list[int], list[int]]  # kept and held out
+Division = tuple[list[int], list[int]]  # to learn from, and held out
 
 
 class _Group(NamedTuple):
@@ -106,15 +106,6 @@ def _split(name: str, division: Division) -> Split:
     return Split(name, tuple(division[0]), (), tuple(division[1]))
 
 
-def _official(request: _Request) -> list[Split]:
-    if not request.official:
-        raise UsageError(
-            "this source has no official split; give its split files with --annotations, "
-            "or choose another --protocol"
-        )
-    return list(request.official)
-
-
 def _group_kfold(request: _Request) -> list[Split]:
     labels, groups, _, _, folds, seed = request
     if folds < 2:
@@ -144,12 +135,21 @@ def _random(request: _Request) -> list[Split]:
 
 
 PROTOCOLS: dict[str, Callable[[_Request], list[Split]]] = {
-    "official": _official,
+    "official": lambda request: list(request.official),
     "group-kfold": _group_kfold,
     "leave-one-group-out": _leave_one_group_out,
     "holdout": _holdout,
     "random": _random,
 }
+
+
+def check_protocol(protocol: str, official: Sequence[Split]) -> None:
+    choose("--protocol", protocol, PROTOCOLS)
+    if protocol == "official" and not official:
+        raise UsageError(
+            "this source has no official split; give its split files with --annotations, "
+            "or choose another --protocol"
+        )
 
 
 def default_protocol(dataset: Dataset) -> str:
@@ -169,12 +169,14 @@ def make_splits(
     """Divide clips whose content hashes are `videos`. Only an official split has a validation part."""
     from framebank.orchestration.evaluation.groups import merge_groups
 
-    divide = choose("--protocol", protocol, PROTOCOLS)
+    check_protocol(protocol, official)
     classes = sorted(set(labels))
     if len(classes) < 2:
         found = f"every clip has the label {classes[0]!r}" if classes else "no clip has a label"
         raise UsageError(f"{found}; two classes are needed, as sub-folders or in a table's label column")
-    splits = divide(_Request(labels, merge_groups(groups, videos), videos, official, folds, seed))
+    splits = PROTOCOLS[protocol](
+        _Request(labels, merge_groups(groups, videos), videos, official, folds, seed)
+    )
     if not any({labels[i] for i in split.train} & {labels[i] for i in split.test} for split in splits):
         raise UsageError(
             f"{protocol} has nothing to test on: no group can be held out of {_some(classes)} and leave "

@@ -1,5 +1,6 @@
 """`demo`: the whole job, on labelled videos that it makes up."""
 
+from itertools import product
 from pathlib import Path
 from typing import Unpack
 
@@ -10,9 +11,9 @@ import numpy as np
 from framebank.features.views import Pixels
 from framebank.orchestration.evaluation.result import Evaluated
 from framebank.orchestration.jobs.evaluate import run
-from framebank.orchestration.recipes import DEFAULT_RECIPE, Overrides, Recipe
+from framebank.orchestration.recipes import DEFAULT_RECIPE, Overrides, Recipe, load_recipe
 from framebank.orchestration.workspace import Options
-from framebank.storage import Location, replacing
+from framebank.storage import Location, foreign_file, replacing
 
 _ACTIONS = ("grow", "shrink", "spin")
 _SCENES, _FRAMES, _SIZE = 12, 32, 128
@@ -28,19 +29,22 @@ def demo(
     **options: Unpack[Options],
 ) -> Evaluated:
     """Leave `videos`, `bank` and `result` in `out`."""
-    folder = Path(out)
-    for action in _ACTIONS:
-        for scene in range(_SCENES):
-            path = folder / "videos" / action / f"scene{scene:02}" / f"{action}.mp4"
-            if not path.exists():
-                _film(path, action, scene)
-    settings = {**_BRIEF, **(overrides or {})}
+    folder, recipe = Path(out), load_recipe(recipe, {**_BRIEF, **(overrides or {})})
+    scenes = product(_ACTIONS, range(_SCENES))
+    films = {
+        folder / "videos" / action / f"scene{n:02}" / f"{action}.mp4": (action, n) for action, n in scenes
+    }
+    for found in folder.glob("videos/**/[!.]*.*"):
+        if found not in films:
+            raise foreign_file(found)
+    for path, (action, scene) in films.items():
+        if not path.exists():
+            _film(path, action, scene)
     return run(
         folder / "videos",
         bank=folder / "bank",
         out=folder / "result",
         recipe=recipe,
-        overrides=settings,
         **options,
     )
 

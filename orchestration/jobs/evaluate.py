@@ -3,9 +3,9 @@
 from collections.abc import Mapping, Sequence
 from typing import Unpack
 
-from framebank.errors import UsageError, choose
+from framebank.errors import UsageError
 from framebank.orchestration.evaluation.candidates import default_recipes, grid_recipes
-from framebank.orchestration.evaluation.protocols import PROTOCOLS
+from framebank.orchestration.evaluation.protocols import check_protocol
 from framebank.orchestration.evaluation.result import Evaluated, check_result_folder, conclude
 from framebank.orchestration.evaluation.study import open_study
 from framebank.orchestration.evaluation.unseen import assess_model
@@ -39,8 +39,10 @@ def evaluate(
     if model is None:
         return _study("evaluate", source, bank, out, {"": load_recipe(recipe, overrides)}, options)
     refuse_recipe_beside_model(recipe)
-    if options.get("protocol"):
-        raise UsageError("a model is tested on every clip that it has not learnt from; leave --protocol out")
+    if options.get("protocol") or options.keys() & {"folds", "split_seed"}:
+        raise UsageError(
+            "a model is tested on every clip that it has not learnt from, so it takes no protocol"
+        )
     with Workspace("evaluate", bank, options, StudyOptions) as workspace:
         check_result_folder(out)
         model = model_from(model, overrides, trust_code=trust_code)
@@ -93,13 +95,14 @@ def _study(
     fuse: bool = False,
 ) -> Evaluated:
     with Workspace(job, bank, options, StudyOptions) as workspace:
-        if protocol := options.get("protocol"):
-            choose("--protocol", protocol, PROTOCOLS)
+        protocol = options.get("protocol") or ("group-kfold" if "folds" in options else None)
+        if "folds" in options and protocol != "group-kfold":
+            raise UsageError(f"--folds belongs to --protocol group-kfold, not to {protocol}")
         check_result_folder(out)
-        workspace.record["recipes"] = list(recipes.values())
+        workspace.recipes = list(recipes.values())
         dataset = workspace.dataset(source, exclude=[out])
-        if protocol == "official" and not dataset.splits:
-            raise UsageError("this source has no official split; give --annotations, or another --protocol")
+        if protocol:
+            check_protocol(protocol, dataset.splits)
         feeds = {name: feed_of(recipe) for name, recipe in recipes.items()}
         with open_study(workspace, dataset, feeds, fuse=fuse, seed=options.get("split_seed", 0)) as study:
             assessment = study.assess(protocol, folds=options.get("folds", 5))

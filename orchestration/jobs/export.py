@@ -23,6 +23,8 @@ _FEATURES = pa.schema({
     "frame": pa.int64(),
     "seconds": pa.float64(),
     "features": pa.list_(pa.float32()),
+    "start": pa.float64(),
+    "end": pa.float64(),
     "hash": pa.string(),
     "label": pa.string(),
     "group": pa.string(),
@@ -49,7 +51,7 @@ def export(
     with Workspace("export", bank, options) as workspace:
         check_table(out, _FEATURES)
         dataset, feed = workspace.dataset(source), trained_feed_from(recipe, overrides, model)
-        workspace.record["recipe"] = feed.recipe
+        workspace.recipes = [feed.recipe]
         clips = workspace.ensure(dataset.clips, [feed.want])
         write_table(out, _FEATURES, _batches(workspace, clips, BankExamples(workspace.bank, feed, clips)))
         return Exported(
@@ -65,13 +67,17 @@ def _batches(
         batch, done = clips[done : done + len(arrays)], done + len(arrays)
         times = workspace.bank.read([(clip.video, TIME_TRACK.key, clip.picks[0]) for clip in batch])
         owners = np.repeat(np.arange(len(batch)), [len(array) for array in arrays])
-        texts = {
+        of_clips = {
+            "start": [clip.span.start for clip in batch],
+            "end": [clip.span.end for clip in batch],
             "path": [shown(clip.span.clip.path) for clip in batch],
             "hash": [clip.video for clip in batch],
             "label": [clip.span.clip.label for clip in batch],
             "group": [clip.span.clip.group for clip in batch],
         }
-        yield {name: pa.array(column, pa.string()).take(owners) for name, column in texts.items()} | {
+        yield {
+            name: pa.array(its, _FEATURES.field(name).type).take(owners) for name, its in of_clips.items()
+        } | {
             "frame": np.concatenate([clip.picks[0] for clip in batch]),
             "seconds": np.concatenate(times)[:, 0],
             "features": _lists(np.concatenate(arrays, dtype=np.float32)),

@@ -38,8 +38,7 @@ def extract(
         )
         if dry_run:
             missing = estimate(workspace, dataset.clips, needs)
-            counts = workspace.tally.counts()
-            return Extracted(**counts | {"cached": counts["cached"] - missing.videos}, missing=missing)
-        workspace.record["recipe"] = None if model else load_recipe(recipe, overrides)
+            return Extracted(**workspace.tally.counts(), missing=missing)
+        workspace.recipes = [] if model else [load_recipe(recipe, overrides)]
         workspace.ensure(dataset.clips, needs.wants, needs.windows)
         return Extracted(**workspace.tally.counts())

@@ -16,7 +16,7 @@ from framebank.orchestration.progress import progress
 from framebank.orchestration.recipes import Overrides
 from framebank.orchestration.tables import check_table, write_table
 from framebank.orchestration.workspace import BankExamples, Extraction, Options, Workspace
-from framebank.storage import Location, shown
+from framebank.storage import Location, one_or_many, shown
 
 _TOP_CLASSES = 5
 _BATCH_CLIPS = 1024
@@ -63,9 +63,9 @@ def score(
             raise UsageError(f"--threshold is {threshold}; it is a probability, from 0 to 1")
         windows = windows_from(window_seconds, stride_seconds)
         check_table(out, _SCORES)
-        given = [model] if isinstance(model, str) or not isinstance(model, Sequence) else model
-        models = [model_from(each, overrides, trust_code=trust_code) for each in given]
+        models = [model_from(each, overrides, trust_code=trust_code) for each in one_or_many(model)]
         workspace.record["model_ids"] = ids = [each.id for each in models]
+        workspace.recipes = [feed.recipe for each in models for feed in each.feeds]
         wants = [feed.want for each in models for feed in each.feeds]
         clips = workspace.ensure(workspace.dataset(source).clips, wants, windows)
         write_table(out, _SCORES, _batches(workspace, models, clips, threshold))

@@ -35,7 +35,7 @@ def train(
 ) -> Trained:
     """Learn from every labelled clip, or from the training part where the data set has an official split."""
     with Workspace("train", bank, options) as workspace:
-        workspace.record["recipe"] = recipe = load_recipe(recipe, overrides)
+        workspace.recipes = [recipe := load_recipe(recipe, overrides)]
         check_model_folder(out)
         with open_study(workspace, workspace.dataset(source, exclude=[out]), {"": feed_of(recipe)}) as study:
             contest = study.train()

@@ -12,7 +12,7 @@ from framebank.features.extraction.records import Source
 from framebank.features.video.source import hash_of
 from framebank.orchestration.datasets import load_dataset
 from framebank.orchestration.progress import progress
-from framebank.storage import Location, shown
+from framebank.storage import Location, one_or_many, shown
 
 
 def info(*, bank: Location) -> banks.BankInfo:
@@ -31,30 +31,34 @@ def verify(*, bank: Location, repair: bool = False) -> banks.VerifyReport:
 def gc(
     *,
     bank: Location,
-    forget: Sequence[Location] = (),
-    drop_tracks: Sequence[str] = (),
+    forget: Location | Sequence[Location] = (),
+    drop_tracks: str | Sequence[str] = (),
     dry_run: bool = False,
     grace_seconds: float = banks.GRACE_SECONDS,
 ) -> banks.GcReport:
     """Remove waste, unwanted tracks and the videos of the sources in `forget`, and merge small files."""
     opened = banks.Bank(bank)
-    videos = {video for source in forget for video in _videos_of(source, opened)}
+    videos = {video for source in one_or_many(forget) for video in _videos_of(source, opened)}
     return banks.collect(
-        opened, drop_tracks=drop_tracks, forget=videos, dry_run=dry_run, grace_seconds=grace_seconds
+        opened,
+        drop_tracks=one_or_many(drop_tracks),
+        forget=videos,
+        dry_run=dry_run,
+        grace_seconds=grace_seconds,
     )
 
 
 def _videos_of(source: Location, bank: banks.Bank) -> set[str]:
-    """What the source holds now, and what the bank saw at or under its path: the files may be gone."""
+    """What the source holds now, and all that the bank has ever seen at or under its path."""
+    if not os.fspath(source).strip():
+        raise UsageError("--forget is empty; name the videos that must go")
     paths: list[str] = []
     with suppress(UsageError):
         dataset = load_dataset(source, exclude=[bank.location])
         paths = [*dataset.missing, *(clip.path for clip in dataset.clips)]
-    place, names = remembered_path(os.fspath(source)).rstrip("/"), set(map(remembered_path, paths))
-    sightings = bank.sightings()
-    videos = {
-        seen.video for path, seen in sightings.items() if path in names or f"{path}/".startswith(f"{place}/")
-    }
+    place, names = remembered_path(os.fspath(source)).rstrip("/") + "/", set(map(remembered_path, paths))
+    history = (seen for seen in bank.history() if seen.path in names or f"{seen.path}/".startswith(place))
+    videos, sightings = {seen.video for seen in history}, bank.sightings(sorted(names))
     for path in set(paths):
         with suppress(BadVideo):
             known = recognise(Source.of(path), sightings.get(remembered_path(path)))

@@ -20,7 +20,7 @@ from framebank.orchestration.model.model import Member, Model
 from framebank.orchestration.model.weights import hash_weights, read_weights, write_weights
 from framebank.orchestration.recipes import Recipe
 from framebank.settings import Settings
-from framebank.storage import Location, join, locate, replacing, shown
+from framebank.storage import Location, check_writable, join, locate, replacing, shown
 
 MODEL_FILE = "model.json"
 FORMAT, FORMAT_VERSION = "framebank-model", 1
@@ -57,6 +57,7 @@ def check_model_folder(folder: Location) -> None:
     filesystem, path = locate(folder)
     if filesystem.isfile(path):
         raise UsageError(f"{shown(folder)} is a file; a model is saved as a folder")
+    check_writable(join(folder, MODEL_FILE))
     if filesystem.exists(join(path, MODEL_FILE)):
         _read_header(folder)
 
@@ -125,7 +126,7 @@ def _save_member(member: Member, folder: Location) -> _StoredMember:
             write_weights(join(folder, files[role]), part.weights)
     errors = feed.rbm.errors if feed.rbm else []
     return _StoredMember(
-        feed.recipe,
+        feed.recipe.without_credentials(),
         feed.backbone,
         feed.light,
         feed.keys,

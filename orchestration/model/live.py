@@ -18,13 +18,17 @@ from framebank.models.devices import resolve_device
 from framebank.models.training import InMemory
 from framebank.orchestration.model.feed import Feed, flow_around, side_by_side
 from framebank.orchestration.model.model import Model
+from framebank.orchestration.model.wanted import model_from
+from framebank.storage import Location
 
 
-def classify(model: Model, frames: Sequence[Pixels] | Pixels, *, device: str = "auto") -> dict[str, float]:
+def classify(
+    model: Model | Location, frames: Sequence[Pixels] | Pixels, *, device: str = "auto"
+) -> dict[str, float]:
     """Each class's probability, likeliest first, for one clip of height × width × 3 RGB bytes a frame."""
     if not len(frames) or any(f.dtype != np.uint8 or f.ndim != 3 or f.shape[2] != 3 for f in frames):
         raise UsageError("frames must be one or more uint8 arrays of height × width × 3, in RGB order")
-    device = resolve_device(device)
+    model, device = model_from(model, None, trust_code=False), resolve_device(device)
     clip = _Clip(frames, Needs(tuple(feed.want for feed in model.feeds)), device)
     (probabilities,) = model.probabilities(
         [InMemory([clip.input_for(feed)]) for feed in model.feeds], device=device

@@ -51,8 +51,4 @@ class Model(msgspec.Struct, frozen=True, dict=True):
         """Clips × classes, from each member's inputs for the same clips."""
         pairs = zip(self.members, inputs, strict=True)
         logits = [member.head.logits(examples, device=device) for member, examples in pairs]
-        return fuse(logits, [member.weight for member in self.members])
-
-
-def fuse(logits: Sequence[Values], weights: Sequence[float]) -> Values:
-    return probabilities(np.tensordot(weights, logits, 1), 1.0)
+        return probabilities(np.tensordot([member.weight for member in self.members], logits, 1), 1.0)

@@ -3,6 +3,7 @@
 from typing import Annotated
 
 import msgspec
+from msgspec.structs import replace
 
 from framebank.errors import UsageError
 from framebank.features.motion import MotionSettings
@@ -13,6 +14,7 @@ from framebank.models.rbm import RbmSettings
 from framebank.models.smart import SmartSettings
 from framebank.models.training import TrainSettings
 from framebank.settings import Settings
+from framebank.storage import shown
 
 
 class PixelSettings(Settings, frozen=True):
@@ -29,6 +31,14 @@ class Recipe(Settings, frozen=True):
     train: TrainSettings = TrainSettings()
     rbm: RbmSettings = RbmSettings()
     smart: SmartSettings = SmartSettings()
+
+    def without_credentials(self) -> "Recipe":
+        """The recipe as it may be written down."""
+        selector, weights = self.select.selector, self.backbone.weights
+        select = replace(self.select, selector=selector and shown(selector))
+        return replace(
+            self, select=select, backbone=replace(self.backbone, weights=weights and shown(weights))
+        )
 
     def check(self) -> None:
         """Refuse parts that cannot work together. This imports a head that is named by its path."""

@@ -13,6 +13,7 @@ from framebank.features.extraction.needs import Needs
 from framebank.features.extraction.plan import frames_to_encode, lacking_in_spans, note_scores, spans_in
 from framebank.features.extraction.records import Video
 from framebank.features.motion import FLOW_WIDTH
+from framebank.orchestration.workspace.planner import sources_of
 from framebank.orchestration.workspace.workspace import Workspace
 from framebank.storage import locate, shown
 
@@ -33,13 +34,17 @@ def estimate(workspace: Workspace, clips: Sequence[Clip], needs: Needs) -> Estim
         filesystem, path = locate(workspace.location)
         if not (filesystem.exists(path) and filesystem.ls(path)):
             workspace.location = stand_in  # so that a dry run creates no bank
-        missing = workspace.plan(clips, needs, {})
+        planner, retry = workspace.planner, workspace.options.get("retry_failed", False)
+        _, missing = planner.plan(sources_of(clips), needs, retry_failed=retry)
     workspace.record.clear()
     sample = missing[:: len(missing) // _SAMPLE_VIDEOS + 1]
     sizes = []
     for source in sample:
+        (video,) = (
+            planner.recalled([source], needs) if source.path in planner.hashes else [Video(source, "", "0")]
+        )
         with suppress(BadVideo):
-            sizes.append(_size_of_work(workspace.recalled(source, needs), needs))
+            sizes.append(_size_of_work(video, needs))
     frames, size = (np.mean(sizes, axis=0) * len(missing)).round().astype(int).tolist() if sizes else (0, 0)
     return Estimate(len(missing), frames, size, [shown(source.path) for source in missing])
 

@@ -1,6 +1,6 @@
 """A head's inputs, read from the bank clip by clip."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 
@@ -9,6 +9,7 @@ from framebank.features.extraction.records import Placed
 from framebank.features.tracks import Values
 from framebank.models.training import Examples, InMemory
 from framebank.orchestration.model.feed import Feed, flow_around, side_by_side
+from framebank.orchestration.workspace.batches import batches_of
 
 
 class BankExamples:
@@ -34,16 +35,20 @@ class BankExamples:
         return (InMemory(self.read(range(len(self)))), size) if size < limit_bytes else (self, 0)
 
     def _by_track(self, indices: Sequence[int]) -> list[list[Values]]:
-        clips, want = [self._clips[index] for index in indices], self._want
-        tracks = []
-        for is_flow, key in self._tracks:
-            if is_flow:
-                spans = self._bank.read([(c.video, key, np.arange(c.span.first, c.span.stop)) for c in clips])
-                pairs = zip(clips, spans, strict=True)
-                tracks.append([flow_around(flow, clip.picks[want] - clip.span.first) for clip, flow in pairs])
-            else:
-                tracks.append(self._bank.read([(clip.video, key, clip.picks[want]) for clip in clips]))
-        return tracks
+        clips = [self._clips[index] for index in indices]
+        return [
+            list(self._flow(clips, key))
+            if is_flow
+            else self._bank.read([(clip.video, key, clip.picks[self._want]) for clip in clips])
+            for is_flow, key in self._tracks
+        ]
+
+    def _flow(self, clips: Sequence[Placed], key: str) -> Iterator[Values]:
+        """It is read for every frame of a clip, and so for few long clips at a time."""
+        for batch in batches_of(clips, [clip.span.stop - clip.span.first for clip in clips]):
+            flows = self._bank.read([(c.video, key, np.arange(c.span.first, c.span.stop)) for c in batch])
+            for clip, flow in zip(batch, flows, strict=True):
+                yield flow_around(flow, clip.picks[self._want] - clip.span.first)
 
 
 class Subset:

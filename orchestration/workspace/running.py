@@ -7,17 +7,17 @@ import threading
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 
-from framebank.errors import Interrupted
+from framebank.errors import FramebankError, Interrupted
 from framebank.features.bank import Bank
 from framebank.features.extraction import ledger
 from framebank.features.extraction.needs import Needs
 from framebank.features.extraction.records import Outcome, Source
-from framebank.features.extraction.site import Site, Station, leave, station_at
+from framebank.features.extraction.site import Site, Station, launching
 from framebank.machine import usable_cores
 from framebank.models.devices import gpu_count
 from framebank.orchestration.progress import progress
 from framebank.orchestration.workspace.options import Options
-from framebank.storage import is_url
+from framebank.storage import is_url, shown
 
 
 def run_pipeline(
@@ -29,8 +29,7 @@ def run_pipeline(
     sent = [s if is_url(s.path) else Source(os.path.abspath(s.path), s.clips) for s in sources]
     signals: list[int] = []
     with ExitStack() as stack:
-        station = station_at(site, bank)
-        stack.callback(leave, site)
+        station = stack.enter_context(launching(site, bank))
         if not runner:
             station.decoders.warm_up(min(len(sources), station.cores))
             stack.enter_context(_stopping_on_signals(station, signals))
@@ -43,6 +42,8 @@ def run_pipeline(
 
         launch(sent, needs=needs, site=site, runner=runner, beam_options=options.get("beam_options", ()))
     outcomes = ledger.collect(site)
+    if not (outcomes or signals):
+        raise FramebankError(f"no worker reported to {shown(site.bank)}; check that they all reach this bank")
     for source, as_sent in zip(sources, sent, strict=True):
         if outcome := outcomes.get(ledger.ledger_name(as_sent.path)):
             yield source.path, outcome

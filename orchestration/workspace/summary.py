@@ -3,13 +3,14 @@
 import importlib.metadata
 import platform
 import time
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from datetime import UTC, datetime
 from typing import Any
 
 import msgspec
 
-from framebank.features.extraction.records import Outcome
+from framebank.features.clips import Clip
+from framebank.features.extraction.records import Outcome, Video
 from framebank.storage import join, replacing, shown
 
 _PACKAGES = ("framebank", "apache-beam", "av", "opencv-python-headless", "openvino", "timm", "torch")
@@ -22,7 +23,7 @@ class Problem(msgspec.Struct, frozen=True):
 
 
 class Extraction(msgspec.Struct, frozen=True, kw_only=True):
-    """`videos` is `cached` + `extracted` + `failed`. A damaged video is used as far as it decodes."""
+    """In a finished job, `videos` is `cached` + `extracted` + `failed`. Damaged ones are still used."""
 
     videos: int
     cached: int
@@ -44,6 +45,7 @@ class Tally:
         self.paths: set[str] = set()
         self.rejected: dict[str, Problem] = {}
         self._damaged: dict[str, Problem] = {}
+        self._ready: set[str] = set()
         self._extracted: set[str] = set()
         self._frames_decoded = self._frames_embedded = 0
 
@@ -52,22 +54,28 @@ class Tally:
         self._frames_embedded += outcome.frames_embedded
         if outcome.worked:
             self._extracted.add(path)
-        if outcome.reason:
-            self.reject(path, outcome.reason, outcome.message)
 
     def reject(self, path: str, reason: str, message: str) -> None:
         self.paths.add(path)
         self.rejected.setdefault(path, Problem(shown(path), reason, shown(message)))
 
-    def note_damage(self, path: str, damage: str) -> None:
-        self._damaged[path] = Problem(shown(path), "damaged", damage)
+    def accept(self, video: Video, outside: Sequence[Clip]) -> None:
+        """The bank holds all that is needed of the video, but for the clips that lie `outside` it."""
+        assert video.timeline
+        facts, path = video.timeline.facts, video.source.path
+        self._ready.add(path)
+        if facts.damage:
+            self._damaged[path] = Problem(shown(path), "damaged", facts.damage)
+        for clip in outside:
+            message = f"a clip starts at {clip.start} s, but the video ends at {facts.duration_seconds:g} s"
+            self.reject(path, "clip_outside_video", message)
 
     def counts(self) -> dict[str, Any]:
         """The fields of `Extraction`, which every job's result begins with."""
         extracted, failed = len(self._extracted - self.rejected.keys()), len(self.rejected)
         return {
             "videos": len(self.paths),
-            "cached": len(self.paths) - extracted - failed,
+            "cached": len(self._ready - self._extracted - self.rejected.keys()),
             "extracted": extracted,
             "failed": failed,
             "frames_decoded": self._frames_decoded,

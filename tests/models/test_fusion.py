@@ -3,15 +3,23 @@ import pytest
 
 from framebank.models.fusion import fusion_weights
 
+CLASSES = np.arange(4)
+LABELS = np.random.default_rng(0).integers(4, size=400)
+GROUPS = [str(number // 10) for number in range(400)]
 
-def test_heads_that_know_different_classes_are_fused_and_noise_is_dropped():
-    random = np.random.default_rng(0)
-    labels = random.integers(4, size=400)
-    knows_half, knows_parity = (
-        np.arange(4) // 2 == labels[:, None] // 2,
-        np.arange(4) % 2 == labels[:, None] % 2,
-    )
-    logits = 3.0 * np.stack([knows_half, np.zeros((400, 4)), knows_parity]) + random.normal(size=(3, 400, 4))
-    weights = fusion_weights(logits, labels)
-    assert weights == pytest.approx([0.5, 0, 0.5], abs=0.1)
-    assert weights[1] == 0
+
+def shares(*knowledge):
+    noise = np.random.default_rng(1).normal(size=(len(knowledge), 400, 4))
+    weights = fusion_weights(np.stack(knowledge) + noise, LABELS, GROUPS)
+    return weights / weights.sum()
+
+
+def test_a_weaker_head_that_knows_something_else_is_fused_and_noise_is_dropped():
+    half, parity = LABELS[:, None] // 2 == CLASSES // 2, LABELS[:, None] % 2 == CLASSES % 2
+    strong, noise, weak = shares(4.0 * half, np.zeros((400, 4)), 1.5 * parity)
+    assert noise == 0
+    assert min(strong, weak) > 0.2
+
+
+def test_a_clear_winner_stands_alone():
+    assert shares(5.0 * np.eye(4)[LABELS], np.zeros((400, 4))) == pytest.approx([1, 0])

@@ -40,6 +40,9 @@ def test_help_has_an_example(command, name):
         ("extract {videos} --bank {bank} --stride 2", "--window"),
         ("extract {videos} --bank {videos} --set head.inputs=flow", "slides"),
         ("extract {videos}", "--bank"),
+        ("evaluate {videos} --bank {bank} --protocol holdout --folds 3", "--folds belongs"),
+        ("train {videos} --bank {bank} --out {videos}/left/g0/clip0.mp4/model", "no writable folder"),
+        ("info --bank {bank} -- --x", "no options for Beam"),
         ("evaluate {videos} --bank {bank} --protocol kfold", "group-kfold"),
         ("score {videos} --bank {bank} --model {videos} --out s.parquet", "no model.json"),
         ("export {videos} --bank {bank} --out f.npy", ".parquet, .csv, .jsonl"),
@@ -66,7 +69,7 @@ def test_rejected_videos_give_status_3_unless_tolerated(command, shared_data, sl
     assert statuses == [3, 0, 3, 0]
     records = [json.loads(path.read_text()) for path in (tmp_path / "bank/runs").iterdir()]
     assert [len(record["rejected"]) for record in records] == [2] * 5
-    assert records[0]["recipe"]["head"]["kind"] == "pooled"
+    assert records[0]["recipes"][0]["head"]["kind"] == "pooled"
 
 
 def test_every_command_speaks_in_words_and_in_json(command, slides, slides_bank, tmp_path):

@@ -65,6 +65,8 @@ def test_a_signal_loses_nothing_that_was_finished(midway, videos, undisturbed, t
     assert process.returncode == (-number if number == signal.SIGKILL else 128 + number)
     assert "Traceback" not in err
     assert decoders
+    for record in (json.loads(path.read_text()) for path in tmp_path.glob("bank/runs/*.json")):
+        assert (record["error"], record["cached"]) == ("interrupted", 0)
     wait_for(lambda: have_ended(decoders))
     assert 0 < assert_a_rerun_mends(videos, tmp_path / "bank", undisturbed).frames_decoded < 360
 

@@ -170,3 +170,31 @@ def test_files_of_others_are_not_replaced(slides, tmp_path, name):
         framebank.run(slides, bank=tmp_path / "bank", out=tmp_path / "out", overrides=PIXELS)
     assert theirs.read_text() == "{}"
     assert not (tmp_path / "bank").exists()
+
+
+def test_an_edited_head_is_not_resumed(slides, slides_bank, tmp_path, monkeypatch):
+    code = "from torch import nn\nclass Head(nn.Linear):\n    def __init__(self, input_shape, class_count):\n"
+    code += "        super().__init__(input_shape[-1], class_count)\n"
+    (tmp_path / "edited.py").write_text(
+        code + "    def forward(self, clips): return super().forward(clips.mean(1))\n"
+    )
+    monkeypatch.syspath_prepend(tmp_path)
+    trained, real = [], learner.train_head
+
+    def counting(*arguments, **keywords):
+        trained.append(None)
+        if len(trained) == 2:
+            raise KeyboardInterrupt
+        return real(*arguments, **keywords)
+
+    monkeypatch.setattr(learner, "train_head", counting)
+    job = {
+        "bank": slides_bank,
+        "overrides": FLOW | {"head.kind": "edited:Head", "train.epochs": 1},
+        "folds": 2,
+    }
+    with pytest.raises(KeyboardInterrupt):
+        framebank.evaluate(slides, **job)
+    (tmp_path / "edited.py").write_text(code)
+    framebank.evaluate(slides, **job)
+    assert len(trained) == 4

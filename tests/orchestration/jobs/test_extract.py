@@ -7,10 +7,12 @@ import pytest
 
 import framebank
 from framebank.features.bank import Bank
+from framebank.features.clips import Clip
 from framebank.features.extraction import score_motion
 from framebank.features.motion import MotionSettings, motion_track
+from framebank.orchestration.workspace import Workspace
 from tests.made_videos import moving_frames, write_video
-from tests.quick import FLOW, PIXELS, SMALL_RESNET, assert_same_features, features, rows
+from tests.quick import FLOW, PIXELS, SMALL_RESNET, assert_close, assert_same_features, features, rows
 
 
 @pytest.fixture
@@ -177,6 +179,7 @@ def test_shards_divide_the_videos_however_the_source_is_spelt(slides, tmp_path, 
     assert all(shares)
     monkeypatch.chdir(slides.parent)
     assert share(f"./{slides.name}/", 1) == shares[1]
+    assert share(f"{slides.name}/*/*/*.mp4", 1) == shares[1]
 
 
 @pytest.mark.parametrize("shard_format", ["zarr", "hdf5"])
@@ -197,4 +200,28 @@ def test_damage_in_the_bank_is_extracted_again(videos, tmp_path, shard_format):
     victim.write_bytes(victim.read_bytes().replace(needle, needle[::-1]))
     extracted, mended = export()
     assert extracted == 1
-    np.testing.assert_allclose(mended, sound, atol=1e-4)
+    assert_close(mended, sound)
+
+
+def test_a_clip_past_the_end_does_not_keep_the_others_from_a_later_pass(videos, tmp_path):
+    inside, outside = (Clip(str(videos / "a/clip.mp4"), start) for start in (1, 99))
+    with Workspace("test", tmp_path / "bank", {}) as workspace:
+        workspace.ensure([inside, outside], framebank.needs_of(overrides=FLOW).wants)
+        assert len(workspace.require([inside], framebank.needs_of(overrides=PIXELS).wants)) == 1
+
+
+def test_a_decoder_that_cannot_start_fails_the_job_and_blames_no_video(extract, tmp_path, monkeypatch):
+    (tmp_path / "av.py").write_text("raise ImportError")
+    monkeypatch.syspath_prepend(tmp_path)
+    with pytest.raises(framebank.FramebankError, match="cannot start"):
+        extract(FLOW)
+
+
+def test_a_mistyped_option_for_beam_is_refused(extract):
+    with pytest.raises(framebank.UsageError, match="no option --wrkers"):
+        extract(FLOW, beam_options=["--wrkers=3"])
+
+
+def test_the_demo_stays_out_of_a_folder_of_other_videos(videos, tmp_path):
+    with pytest.raises(framebank.UsageError, match=r"clip\.mp4 exists"):
+        framebank.demo(out=tmp_path)

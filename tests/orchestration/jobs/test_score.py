@@ -114,3 +114,33 @@ def test_videos_bank_model_and_outputs_on_s3(slides, s3_url):  # noqa: F811
     s3.invalidate_cache()
     assert s3.cat_file(f"{s3_url}/scores.csv").count(b"s3://") == 30
     assert not any(SECRET.encode() in content for content in s3.cat(s3.find(s3_url)).values())
+
+
+def test_forgetting_a_path_reaches_all_that_it_has_held_and_nothing_else(turning, tmp_path, monkeypatch):
+    bank = tmp_path / "bank"
+    for count in (10, 11):
+        framebank.extract(write_video(turning, count), bank=bank, overrides=FLOW)
+    framebank.gc(bank=bank, grace_seconds=0)
+    monkeypatch.chdir(tmp_path)
+    with pytest.raises(framebank.UsageError, match="empty"):
+        framebank.gc(bank=bank, forget=[""])
+    assert framebank.gc(bank=bank, forget="archive", grace_seconds=0).videos_forgotten == 2
+
+
+def test_the_bank_alone_follows_files_that_changed_moved_or_were_bad(model, tmp_path):
+    job = {"bank": tmp_path / "bank", "model": model, "out": tmp_path / "scores.parquet"}
+    changed, moved = (write_video(tmp_path / f"v/{count}.mp4", count) for count in (20, 21))
+    (tmp_path / "v/bad.mp4").write_bytes(b"junk")
+    framebank.score(tmp_path / "v", **job)
+    moved = moved.rename(tmp_path / "v/moved.mp4")
+    framebank.score(moved, **job)
+    write_video(changed, moving_frames(20, step=(-2, 0)))
+    (tmp_path / "v/bad.mp4").unlink()
+    assert framebank.score(**job).failed == 0
+    assert [(row["path"], row["label"]) for row in rows(job["out"])] == [
+        (str(changed), "left"),
+        (str(moved), "right"),
+    ]
+    min((tmp_path / "bank/index").iterdir()).unlink()
+    with pytest.raises(framebank.FramebankError, match="verify --repair"):
+        framebank.score(**job)
