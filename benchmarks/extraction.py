@@ -5,6 +5,7 @@ from pathlib import Path
 from statistics import median
 
 from benchmarks.commands import Timed, framebank, settings, timed
+from benchmarks.floor import against_the_floor
 from benchmarks.footage import ucf11
 from benchmarks.table import Row
 
@@ -38,6 +39,7 @@ def measure(scratch: Path, *, full: bool) -> list[Row]:
     work = f"20 motion-selected frames, ResNet-18, {auto.result['extracted']} UCF11 clips"
     return [
         compare(work, baseline, auto),
+        *against_the_floor(scratch, auto),
         compare("The same with `int8`", baseline, int8),
         *start_up(scratch, bank),
     ]

@@ -84,7 +84,10 @@ def _read(name: str) -> dict[str, Any]:
         document = tomllib.loads(built_in[name].read_text("utf-8") if name in built_in else read_text(name))
     except tomllib.TOMLDecodeError as error:
         raise UsageError(f"{shown(name)} is not valid TOML: {error}") from error
-    keys = _flat(document)
+    if not (keys := _flat(document)):
+        raise UsageError(
+            f"{shown(name)} is empty; start from the output of framebank recipes {DEFAULT_RECIPE}"
+        )
     for key in _PATH_KEYS:
         if isinstance(path := keys.get(key), str) and not is_url(path):
             keys[key] = os.path.join(os.path.dirname(name), os.path.expanduser(path))

@@ -98,7 +98,7 @@ def test_the_default_sweep_saves_an_ordinary_model(slides, slides_bank, tmp_path
     small = {"backbone.size": 64, "backbone.name": "resnet18.tv_in1k", "select.frames": 4}
     result = framebank.sweep(slides, bank=slides_bank, out=tmp_path, overrides=small)
     assert result.accuracy == 1
-    assert max(result.ranking, key=lambda standing: standing.share).name == "Flow"
+    assert "flow" in max(result.ranking, key=lambda standing: standing.share).features
     assert framebank.evaluate(slides, bank=slides_bank, model=tmp_path / "model").accuracy == 1
 
 

@@ -26,6 +26,12 @@ def test_a_file_in_any_encoding_with_paths_beside_it(tmp_path, encoding):
     assert recipe.backbone.weights == str(tmp_path / "w.pth")
 
 
+def test_an_empty_file_is_not_taken_for_the_default_recipe(tmp_path):
+    (tmp_path / "mine.toml").touch()
+    with pytest.raises(UsageError, match=r"mine\.toml is empty"):
+        load_recipe(tmp_path / "mine.toml")
+
+
 def test_another_head_brings_inputs_that_it_can_read():
     assert load_recipe("convrbm-lstm", {"head.kind": "lrcn"}).head.inputs == ("pixels",)
     assert load_recipe("convrbm-lstm", {"head.kind": "bilstm"}).head.inputs == ("rbm",)
