@@ -1,4 +1,4 @@
-"""Motion between consecutive frames, by OpenCV's Farneback optical flow."""
+"""Motion between consecutive frames, by Farneback's optical flow."""
 
 import math
 from functools import lru_cache
@@ -8,14 +8,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from framebank.features.motion import FLOW_DIRECTIONS, FLOW_GRID, FLOW_WIDTH, MotionSettings
+from framebank.features.small_flow import Flow, small_flow
 from framebank.features.video.frame import Frame
 from framebank.features.views import Pixels, View
 
-Flow = NDArray[np.float32]
-
 _THUMBNAIL_PIXELS = 80 * 60
 # Pyramid scale, levels, window, iterations, neighbourhood, sigma, flags.
-_PARAMETERS = {"exact": (0.5, 3, 15, 3, 5, 1.2, 0), "fast": (0.5, 1, 5, 1, 5, 1.1, 0)}
+_PUBLISHED = (0.5, 3, 15, 3, 5, 1.2, 0)
 
 
 class MotionMeter:
@@ -36,13 +35,15 @@ class MotionMeter:
     def flow(self, frame: Frame) -> Flow:
         grey = self._grey(frame, like=frame)
         previous, self._previous = self._previous, (frame, grey)
-        flow = np.zeros((*grey.shape[:2], 2), np.float32)
-        if previous:
-            earlier, earlier_grey = previous
-            if earlier_grey.shape != grey.shape:
-                earlier_grey = self._grey(earlier, like=frame)
-            cv2.calcOpticalFlowFarneback(earlier_grey, grey, flow, *_PARAMETERS[self._quality])
-        return flow
+        still = np.zeros((*grey.shape[:2], 2), np.float32)
+        if not previous:
+            return still
+        earlier, earlier_grey = previous
+        if earlier_grey.shape != grey.shape:
+            earlier_grey = self._grey(earlier, like=frame)
+        if self._quality == "fast":
+            return small_flow(earlier_grey, grey)
+        return np.asarray(cv2.calcOpticalFlowFarneback(earlier_grey, grey, still, *_PUBLISHED), np.float32)
 
     def _grey(self, frame: Frame, *, like: Frame) -> Pixels:
         if self._quality == "fast":

@@ -7,7 +7,7 @@ from framebank.features.video.timeline import DECODER_VERSION
 from framebank.settings import Settings
 
 # Raise it whenever a score or a histogram of the same two frames changes.
-_FLOW_VERSION = 1
+_FLOW_VERSION = 2
 FLOW_GRID = 3
 FLOW_DIRECTIONS = 8
 FLOW_WIDTH = FLOW_GRID * FLOW_GRID * FLOW_DIRECTIONS
