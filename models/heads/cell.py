@@ -7,19 +7,14 @@ import torch
 from torch import Tensor
 
 
-def _tanh(values: Tensor) -> Tensor:
-    """Through the sigmoid, which on a CPU takes under half the time of torch's own."""
-    return (2 * values).sigmoid_().mul_(2).sub_(1)
-
-
 def advance(gates: Tensor, cell: Tensor) -> tuple[Tensor, Tensor]:
     """Activate `gates` in place; return the next cell state and its tanh, for the output gate to scale."""
-    admit, keep, candidate, _ = gates
-    candidate.mul_(2)
-    gates.sigmoid_()
-    candidate.mul_(2).sub_(1)
+    admit, keep, candidate, emit = gates
+    gates[:2].sigmoid_()
+    candidate.tanh_()
+    emit.sigmoid_()
     cell = (keep * cell).addcmul_(admit, candidate)
-    return cell, _tanh(cell)
+    return cell, cell.tanh()
 
 
 def retreat(

@@ -79,19 +79,20 @@ class _Recurrence(torch.autograd.Function):
         patches = _Patches(frames, weight.shape[1], ctx.dilation)
         d_patches = _Patches(frames, weight.shape[1] - skipped, ctx.dilation)
         d_gates = _matrix(frames, len(weight), mask[0].numel())
-        d_weight, d_bias = weight.new_zeros(weight[0].numel(), len(weight)), weight.new_zeros(len(weight))
+        d_weights, d_biases = [], []
         nothing = d_cell = d_carried = torch.zeros_like(mask)
         for step in reversed(range(len(frames))):
             d_output = torch.addcmul(d_states[step], d_carried, mask)
             d_cell = retreat(
                 *ctx.steps[step], d_output=d_output, d_cell=d_cell, d_gates=d_gates.view(4, *mask.shape)
             )
-            d_weight.addmm_(
-                patches.gather(frames[step], states[step - 1] if step else nothing, mask), d_gates.T
-            )
-            d_bias += d_gates.sum(1)
+            matrix = patches.gather(frames[step], states[step - 1] if step else nothing, mask)
+            d_weights.append(matrix @ d_gates.T)
+            d_biases.append(d_gates.sum(1))
             torch.mm(weight[:, skipped:].flatten(1).T, d_gates, out=d_patches.matrix)
             d_frames[step], d_carried = d_patches.scatter().tensor_split([-len(mask)])
+        # One sum over all steps rounds once, which matters in bfloat16.
+        d_weight, d_bias = torch.stack(d_weights).sum(0), torch.stack(d_biases).sum(0)
         return None if skipped else d_frames, d_weight.T.reshape(weight.shape), d_bias, None, None
 
 
@@ -111,7 +112,8 @@ class ConvLstmLayer(nn.Module):
     def forward(self, frames: Tensor) -> Tensor:
         gates = self.gates
         mask = self.recurrent_dropout(frames.new_ones(gates.out_channels // 4, *frames.shape[2:]))
-        states: Tensor = _Recurrence.apply(frames, gates.weight, gates.bias, mask, gates.dilation[0])
+        weight, bias = gates.weight.to(frames.dtype), gates.bias.to(frames.dtype)  # type: ignore[union-attr]
+        states: Tensor = _Recurrence.apply(frames, weight, bias, mask, gates.dilation[0])
         return states
 
 
@@ -131,6 +133,9 @@ class ConvLstm(nn.Module):
         )
 
     def forward(self, clips: Tensor) -> Tensor:
+        # Moving maps costs as much as multiplying them, so mixed precision halves the maps too.
+        if torch.is_autocast_enabled(clips.device.type):
+            clips = clips.to(torch.get_autocast_dtype(clips.device.type))
         maps = clips.permute(1, 4, 2, 3, 0).contiguous()
         for layer in self.layers:
             # Pooling takes the batch for its channels, and so runs vectorised along it.

@@ -3,6 +3,7 @@
 import math
 from itertools import pairwise
 
+import torch
 from torch import Tensor, nn
 
 from framebank.models.heads.lstm import Lstm
@@ -67,5 +68,7 @@ class SlowFusion(nn.Module):
         self.classify = nn.Linear(_CHANNELS[-1], class_count)
 
     def forward(self, clips: Tensor) -> Tensor:
-        logits: Tensor = self.classify(self.blocks(clips.movedim(-1, 1)).mean((2, 3, 4)))
+        # In bfloat16, the CPU's 3D convolution gets its weights' gradient wrong for two frames.
+        with torch.autocast("cpu", enabled=False):
+            logits: Tensor = self.classify(self.blocks(clips.movedim(-1, 1)).mean((2, 3, 4)))
         return logits

@@ -149,3 +149,18 @@ training.train_head(spec, training.TrainSettings(), training=clips, validation=c
 assert not {"torch", "sklearn", "scipy", "timm"} & set(sys.modules)
 """
     subprocess.run([sys.executable, "-P", "-c", script], check=True)
+
+
+@pytest.mark.parametrize("kind", [kind for kind in HEADS if kind != "pooled"])
+@pytest.mark.parametrize("length", [2, 3, 5])
+def test_mixed_precision_keeps_the_direction_of_every_gradient(kind, length):
+    shape = (length, 16, 16, 3) if HEADS[kind].inputs == ("pixels",) else (length, 5)
+    torch.manual_seed(0)
+    clips = (255 if len(shape) == 4 else 1) * torch.rand(8, *shape)
+    head, gradients = build_head(small_spec(kind, clips.numpy())).eval(), []
+    for mixed in (False, True):
+        with torch.autocast("cpu", torch.bfloat16, enabled=mixed):
+            logits = head(clips)
+        gradients.append(torch.autograd.grad(logits.float()[:, 0].sum(), list(head.parameters())))
+    for exact, rounded in zip(*gradients, strict=True):
+        assert (exact - rounded).norm() <= 0.3 * exact.norm() + 1e-6

@@ -173,7 +173,7 @@ def test_a_diverged_loss_is_an_error():
         train(epochs=9, learning_rate=1e6, weight_decay=0.9)
 
 
-@pytest.mark.parametrize("kind", [kind for kind in HEADS if kind != "pooled"])
+@pytest.mark.parametrize("kind", [kind for kind in HEADS if kind not in ("pooled", "slow-fusion")])
 def test_mixed_precision_follows_float32(kind, monkeypatch):
     monkeypatch.setattr(loop, "has_bfloat16", lambda device: True)
     mixed, full = (train(kind, epochs=1, batch=10, augment=True, precision=name) for name in ("auto", "fp32"))
