@@ -50,6 +50,11 @@ def join(location: Location, name: str) -> str:
     return f"{os.fspath(location).rstrip('/')}/{name}"
 
 
+def without_query(location: str) -> str:
+    """What is left ends with the file's name."""
+    return location.partition("?")[0] if location.startswith(("http://", "https://")) else location
+
+
 def redact(text: str) -> str:
     """Take logins and queries out of the URLs in `text`."""
     return _QUERY.sub(_masked, _LOGIN.sub("", text)) if "://" in text else text

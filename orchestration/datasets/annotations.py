@@ -13,7 +13,7 @@ from framebank.orchestration.datasets.dataset import PARTS, Layout, Mention
 from framebank.orchestration.datasets.layouts import DATASETS
 from framebank.orchestration.datasets.listing import Listing
 from framebank.orchestration.datasets.walk import DOCUMENT_SUFFIXES, contents_of, is_video_name
-from framebank.storage import is_url, redact, shown
+from framebank.storage import is_url, shown, without_query
 
 _ANNOTATION_FOLDER = re.compile(r"annot|list|split", re.IGNORECASE)
 
@@ -45,7 +45,7 @@ def find_lists(documents: Sequence[str], layout: Layout | None, *, given: bool) 
     for candidate, pattern in candidates:
         by_folder = defaultdict(list)
         for document in documents:
-            folder, _, name = redact(document).rpartition("/")
+            folder, _, name = without_query(document).rpartition("/")
             if pattern and pattern.fullmatch(name) and name[0] != ".":
                 by_folder[folder].append(document)
         if by_folder:

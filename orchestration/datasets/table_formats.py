@@ -11,7 +11,7 @@ from framebank.errors import UsageError, require_extra
 from framebank.orchestration.datasets.dataset import Place
 from framebank.orchestration.datasets.walk import suffix_of
 from framebank.orchestration.text import read_bytes, read_text
-from framebank.storage import redact, shown
+from framebank.storage import shown, without_query
 
 Sheet = list[tuple[int, Sequence[Any]]]
 Likeness = Callable[[Iterable[object]], tuple[bool, int]]  # ranks rows by how much they look like the header
@@ -48,7 +48,7 @@ def _workbook(file: str, likeness: Likeness) -> list[Sheet]:
     require_extra("python_calamine", extra="excel", purpose=f"reading {shown(file)}")
     from python_calamine import CalamineError, CalamineWorkbook, CellError
 
-    merges = suffix_of(redact(file)) != ".ods"  # the library cannot read its merged cells
+    merges = suffix_of(without_query(file)) != ".ods"  # the library cannot read its merged cells
     try:
         book = CalamineWorkbook.from_filelike(io.BytesIO(read_bytes(file)))
         pages = [book.get_sheet_by_name(name, load_merged_cells=merges) for name in book.sheet_names]
@@ -104,12 +104,12 @@ _FORMATS: dict[str, Callable[[str, Likeness], list[Sheet]]] = {
 
 
 def is_table_name(name: str) -> bool:
-    return suffix_of(redact(name)) in _FORMATS
+    return suffix_of(without_query(name)) in _FORMATS
 
 
 def read_sheets(file: str, likeness: Likeness) -> list[Sheet]:
     try:
-        return _FORMATS[suffix_of(redact(file))](file, likeness)
+        return _FORMATS[suffix_of(without_query(file))](file, likeness)
     except (csv.Error, OSError, RecursionError, ValueError) as error:
         cause = str(error).partition("\n")[0]
         raise UsageError(f"{shown(file)} cannot be read as a table: {cause}") from error

@@ -5,7 +5,10 @@ from sklearn.metrics import confusion_matrix
 
 from framebank.features.clips import Clip
 from framebank.features.extraction.needs import Want
+from framebank.features.extraction.records import Source, Video
 from framebank.features.select import SelectSettings
+from framebank.features.tracks import VideoFacts
+from framebank.features.video.timeline import Timeline
 from framebank.orchestration.evaluation.assessment import Standing
 from framebank.orchestration.evaluation.result import check_result_folder, conclude
 from framebank.orchestration.reports import evaluation
@@ -81,7 +84,8 @@ def test_curves_are_drawn_without_touching_matplotlibs_settings(report):
 def test_long_lists_are_cut_short_and_counted(report, workspace):
     for number in range(1500):
         workspace.tally.reject(f"{number}.avi", "missing", "gone")
-    workspace.tally.note_damage("cut.mp4", "it ends early")
+    timeline = Timeline(VideoFacts(1, 1.0, 8, 8, damage="it ends early"), np.zeros((1, 3)))
+    workspace.tally.accept(Video(Source.of("cut.mp4"), "", "", timeline=timeline), outside=[])
     page = report(made_up_assessment(["a", "b"]))
     assert page.locator(".problems tbody tr").count() == 201
     for words in ("1,500 rejected", "1,300 more are in metrics.json", "1 damaged", "it ends early"):
