@@ -1,16 +1,19 @@
-"""The LSTM that every recurrent head uses: PyTorch's parameters, and a quicker pass on the CPU.
+"""The LSTM that every recurrent head uses: PyTorch's parameters, and a quicker training pass on the CPU.
 
 PyTorch's own CPU pass lays its weights out afresh on every call, and works out a gradient for its
 input even when that is a frozen backbone's. Here each weight's gradient is one product over all steps.
 """
 
-from typing import Any
+from typing import Any, cast
 
 import torch
 from torch import Tensor, nn
 from torch.autograd.function import once_differentiable
 
 from framebank.models.heads.cell import advance, retreat
+
+# Without gradients PyTorch's pass is the quicker one, unless its weights are too many to lay out.
+_WIDEST_FOR_PYTORCH = 8192
 
 
 def _by_gate(rows: Tensor) -> Tensor:
@@ -71,8 +74,9 @@ class Lstm(nn.Module):
         if not clips.is_cpu:
             # cuDNN's pass is the quick one here. In float32 it uses tensor cores and copies no weights.
             with torch.autocast(clips.device.type, enabled=False):
-                states: Tensor = self.stack(clips.float())[0]
-            return states
+                return cast(Tensor, self.stack(clips.float())[0])
+        if not torch.is_grad_enabled() and self.stack.input_size <= _WIDEST_FOR_PYTORCH:
+            return cast(Tensor, self.stack(clips)[0])
         weights = iter(self.stack.all_weights)
         for layer in range(self.stack.num_layers):
             if layer:

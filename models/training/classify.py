@@ -13,8 +13,8 @@ from framebank.models.heads import HeadSpec
 from framebank.models.heads.network import Standardise, build_head
 from framebank.models.training.examples import Array, Labelled, in_order
 from framebank.models.training.loop import Task, fit
-from framebank.models.training.runtime import load_weights, seeded, weights_of
-from framebank.models.training.settings import Epoch, TrainSettings
+from framebank.models.training.runtime import computing_in, load_weights, seeded, weights_of
+from framebank.models.training.settings import Epoch, Precision, TrainSettings
 
 
 def load_head(spec: HeadSpec, weights: Mapping[str, Array]) -> nn.Module:
@@ -42,8 +42,9 @@ def by_length(function: Callable[[Tensor, list[int]], Tensor], clips: Sequence[A
 
 
 @torch.no_grad()
-def predict(head: nn.Module, clips: Sequence[Array], device: str) -> Array:
-    return by_length(lambda batch, _: head(batch), clips, device).float().cpu().numpy()
+def predict(head: nn.Module, clips: Sequence[Array], device: str, precision: Precision) -> Array:
+    with computing_in(precision, device):
+        return by_length(lambda batch, _: head(batch), clips, device).float().cpu().numpy()
 
 
 def descend(

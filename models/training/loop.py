@@ -12,7 +12,7 @@ from torch import Tensor, nn
 from framebank.errors import FramebankError, UsageError
 from framebank.models.training.checkpoint import Checkpoint, Progress
 from framebank.models.training.examples import Array, Examples, read_ahead
-from framebank.models.training.runtime import has_bfloat16, seeded
+from framebank.models.training.runtime import computing_in, seeded
 from framebank.models.training.settings import (
     Epoch,
     TrainSettings,
@@ -70,12 +70,11 @@ def _run_epoch(
     started, number = time.perf_counter(), len(progress.history) + 1
     module, optimizer = progress.module, progress.optimizer
     optimizer.param_groups[0]["lr"] = next_learning_rate(settings, progress.history)
-    mixed = settings.precision == "auto" and has_bfloat16(device)
 
     def run(task: Task, batches: list[list[int]]) -> tuple[float, float]:
         totals = torch.zeros(2, device=device)  # Summed on the device, so that no step waits for it.
         for indices, clips in zip(batches, read_ahead(task.examples, batches), strict=True):
-            with torch.autocast(torch.device(device).type, torch.bfloat16, enabled=mixed):
+            with computing_in(settings.precision, device):
                 losses, right = task.attempt(indices, clips)
             if module.training:
                 torch.autograd.backward(losses.mean())

@@ -10,6 +10,7 @@ from torch import nn
 
 from framebank.errors import FramebankError
 from framebank.models.training.examples import Array
+from framebank.models.training.settings import Precision
 
 _GLOBAL_GENERATOR = threading.RLock()
 
@@ -35,6 +36,11 @@ def has_bfloat16(device: str) -> bool:
     if device == "cpu":
         return bool(torch.cpu.get_capabilities().get("avx512_bf16"))
     return torch.cuda.get_device_capability(device) >= (8, 0)
+
+
+def computing_in(precision: Precision, device: str) -> torch.autocast:
+    mixed = precision == "auto" and has_bfloat16(device)
+    return torch.autocast(torch.device(device).type, torch.bfloat16, enabled=mixed)
 
 
 def weights_of(module: nn.Module) -> dict[str, Array]:

@@ -8,6 +8,7 @@ import msgspec
 from framebank.settings import Positive, Settings, Share
 
 Count = Annotated[int, msgspec.Meta(ge=0)]
+Precision = Literal["auto", "fp32"]  # auto: bfloat16 where the device has it.
 Rate = Annotated[float, msgspec.Meta(gt=0, le=1e6)]
 
 
@@ -26,7 +27,7 @@ class TrainSettings(Settings, frozen=True):
     class_weights: bool = False  # Every class weighs the same, however few clips it has.
     augment: bool = False  # Crop, mirror and rotate the clips of a head that reads pixels.
     mirror: bool = True
-    precision: Literal["auto", "fp32"] = "auto"  # auto: bfloat16 where the device has it.
+    precision: Precision = "auto"
     validation_share: Share = 0.2
 
 

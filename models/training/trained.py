@@ -13,7 +13,7 @@ from framebank.errors import UsageError
 from framebank.models.heads import HeadSpec
 from framebank.models.heads.pooled import fit_pooled_stream, pool, pooled_logits
 from framebank.models.training.examples import Array, Examples, Labelled, in_order
-from framebank.models.training.settings import Epoch, TrainSettings
+from framebank.models.training.settings import Epoch, Precision, TrainSettings
 
 if TYPE_CHECKING:
     from torch import nn
@@ -39,14 +39,17 @@ class TrainedHead:
                 self._modules[device] = load_head(self.spec, self.weights).to(device)
             return self._modules[device]
 
-    def logits(self, examples: Examples, *, device: str = "cpu") -> NDArray[np.float32]:
+    def logits(
+        self, examples: Examples, *, device: str = "cpu", precision: Precision = "fp32"
+    ) -> NDArray[np.float32]:
         if self.spec.settings.kind == "pooled":
             batches = in_order(examples, most=2048)
             parts = [pooled_logits(self.weights, pool(self.spec, clips)) for clips in batches]
         else:
             from framebank.models.training.classify import predict
 
-            parts = [predict(self.module(device), clips, device) for clips in in_order(examples, most=64)]
+            batches = in_order(examples, most=64)
+            parts = [predict(self.module(device), clips, device, precision) for clips in batches]
         return np.concatenate([np.empty((0, self.spec.class_count), np.float32), *parts])
 
 

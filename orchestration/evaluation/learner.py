@@ -102,7 +102,8 @@ class Learner:
             )
 
     def logits(self, feed: Feed, head: TrainedHead, indices: Sequence[int]) -> Values:
-        return head.logits(Subset(self.inputs(feed).examples, indices), device=self._device)
+        examples = Subset(self.inputs(feed).examples, indices)
+        return head.logits(examples, device=self._device, precision=feed.recipe.train.precision)
 
     @property
     def _device(self) -> str:

@@ -50,5 +50,8 @@ class Model(msgspec.Struct, frozen=True, dict=True):
     def probabilities(self, inputs: Sequence[Examples], *, device: str = "cpu") -> Values:
         """Clips × classes, from each member's inputs for the same clips."""
         pairs = zip(self.members, inputs, strict=True)
-        logits = [member.head.logits(examples, device=device) for member, examples in pairs]
+        logits = [
+            member.head.logits(examples, device=device, precision=member.feed.recipe.train.precision)
+            for member, examples in pairs
+        ]
         return probabilities(np.tensordot([member.weight for member in self.members], logits, 1), 1.0)
