@@ -19,16 +19,19 @@ Task = tuple[str, tuple[object, ...]]  # the name of a method of Decoding, and i
 
 HEARTBEAT = None  # what a child sends once it has started, and while its task makes progress
 _ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "OPENCV_FOR_THREADS_NUM"), "1")
+# Otherwise glibc hands each video's frames back to the system, and pays page faults for the next one's.
+_KEEP_MEMORY = {"MALLOC_TOP_PAD_": str(2**26), "MALLOC_MMAP_THRESHOLD_": str(2**25)}
 
 
 class Decoder:
     def __init__(self) -> None:
+        search_path = os.pathsep.join(filter(None, sys.path))
         self._process = subprocess.Popen(
             [sys.executable, "-P", "-m", "framebank.features.extraction.decoder_main"],
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             stderr=None if os.environ.get("FRAMEBANK_DEBUG") else subprocess.DEVNULL,
-            env={**os.environ, **_ONE_THREAD, "PYTHONPATH": os.pathsep.join(filter(None, sys.path))},
+            env=os.environ | _ONE_THREAD | _KEEP_MEMORY | {"PYTHONPATH": search_path},
         )
         self._beats = 0
         self._stalled = False

@@ -4,6 +4,7 @@ import threading
 from collections import defaultdict
 
 import av
+import cv2
 import numpy as np
 from av.video.reformatter import Interpolation, VideoReformatter
 
@@ -48,9 +49,19 @@ class Frame:
             # Backbones can see how the colour planes of a small picture were enlarged. So it first
             # becomes the very pixels that OpenCV and the ffmpeg command give, and only then is scaled.
             picture = _convert(picture, (picture.width, picture.height), "bgr24", _KERNELS["bicubic"])
+            return self._orientation.upright(_scale_planes(picture, size, kernel))
         layout, flags = ("gray", kernel) if view.grey else ("rgb24", kernel | _PRECISE)
         pixels = np.asarray(_convert(picture, size, layout, flags).to_ndarray(), np.uint8)
         return self._orientation.upright(pixels.reshape(height, width, -1))
+
+
+def _scale_planes(bgr: av.VideoFrame, size: tuple[int, int], kernel: int) -> Pixels:
+    """FFmpeg scales RGB by way of YUV. Passed off as YUV, each colour is scaled alone: quicker, and truer."""
+    planes = np.empty((3, bgr.height, bgr.width), np.uint8)
+    cv2.split(bgr.to_ndarray(), list(planes))
+    scaled = _convert(av.VideoFrame.from_ndarray(planes, "yuv444p"), size, "yuv444p", kernel | _PRECISE)
+    rows = (np.frombuffer(plane, np.uint8).reshape(-1, plane.line_size) for plane in scaled.planes[::-1])
+    return np.asarray(cv2.merge([each[:, : scaled.width] for each in rows]), np.uint8)
 
 
 class _Scalers(threading.local):
