@@ -1,5 +1,6 @@
 """Runs a command, and turns whatever stops it into one line and an exit status."""
 
+import gc
 import json
 import logging
 import os
@@ -27,7 +28,11 @@ def main() -> NoReturn:
         warnings.simplefilter("ignore")
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, _interrupt)
-    sys.exit(run_command(sys.argv[1:]))
+    # Importing Beam or torch makes many lasting objects, which the collector would visit again and again.
+    gc.set_threshold(100_000)
+    status = run_command(sys.argv[1:])
+    gc.freeze()
+    sys.exit(status)
 
 
 def run_command(words: Sequence[str]) -> int:
