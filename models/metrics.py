@@ -1,6 +1,7 @@
 """How good predictions are, and how far that figure can be trusted."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 
 import msgspec
 import numpy as np
@@ -12,7 +13,8 @@ _TOP_K = (3, 5)
 _RESAMPLES = 2000
 
 
-class ClassMetrics(msgspec.Struct, frozen=True):
+@dataclass(frozen=True)  # of which pandas makes a table row
+class ClassMetrics:
     name: str
     precision: float
     recall: float

@@ -59,7 +59,7 @@ class Clock:
 
     @property
     def duration_seconds(self) -> float:
-        return self._now + self._period
+        return round(self._now + self._period, 9)  # Users see it, so 1.68 and not 1.6800000000000002.
 
     def advance(self, timestamp: float | None) -> float:
         seconds = self._now + self._period

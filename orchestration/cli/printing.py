@@ -7,6 +7,7 @@ import click
 import msgspec
 
 from framebank.errors import choose
+from framebank.orchestration.plurals import counted
 from framebank.orchestration.recipes import built_in_recipes, load_recipe
 
 _MOST_LINES = 50  # of one list; --json has them all
@@ -48,9 +49,9 @@ def _in_words(kind: str, facts: dict[str, Any]) -> Iterator[str]:
         )
     else:
         yield (
-            "{videos:,} videos: {cached:,} cached, {extracted:,} extracted, {failed:,} failed. "
+            "{}: {cached:,} cached, {extracted:,} extracted, {failed:,} failed. "
             "{frames_decoded:,} frames decoded and {frames_embedded:,} embedded, in {seconds:.1f} s."
-        ).format(**facts)
+        ).format(counted(facts["videos"], "video"), **facts)
         yield from _achievement(kind, facts)
         yield from (f"Note: {note}." for note in facts.get("notes", ()))
 
@@ -70,7 +71,9 @@ def _achievement(kind: str, facts: dict[str, Any]) -> Iterator[str]:
         yield from map("{}: {:.1%}".format, facts["top_labels"], facts["top_probabilities"])
         yield f"Wrote {facts['out']}."
     elif "rows" in facts:
-        yield f"Wrote {facts['rows']:,} rows to {facts['out']}."
+        yield f"Wrote {counted(facts['rows'], 'row')} to {facts['out']}."
+        if facts.get("model_ids", [])[1:]:
+            yield f"The models' ids, in the order given: {', '.join(facts['model_ids'])}."
 
 
 def _evaluation(facts: dict[str, Any]) -> Iterator[str]:
@@ -111,9 +114,8 @@ def _bank(facts: dict[str, Any]) -> Iterator[str]:
 
 def _verification(facts: dict[str, Any]) -> Iterator[str]:
     yield from _capped([": ".join(map(str, problem.values())) for problem in facts["problems"]])
-    yield "Checked {shards:,} shards and {fragments:,} index files, {}.".format(
-        _size(facts["bytes"]), **facts
-    )
+    shards, fragments = counted(facts["shards"], "shard"), counted(facts["fragments"], "index file")
+    yield f"Checked {shards} and {fragments}, {_size(facts['bytes'])}."
     if facts["repaired"]:
         yield (
             "Repaired: {shards_reindexed:,} shards reindexed, {segments_dropped:,} segments dropped."

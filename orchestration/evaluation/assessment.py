@@ -1,5 +1,7 @@
 """Test predictions, and all that a result or a report says about them."""
 
+from dataclasses import dataclass
+
 import msgspec
 
 from framebank.features.extraction.records import Placed
@@ -8,7 +10,8 @@ from framebank.models.training import Epoch
 from framebank.orchestration.model import Member
 
 
-class Standing(msgspec.Struct, frozen=True):
+@dataclass(frozen=True)  # of which pandas makes a table row
+class Standing:
     """A candidate, averaged over the splits. Its test accuracy had no part in any choice."""
 
     name: str
@@ -20,6 +23,8 @@ class Standing(msgspec.Struct, frozen=True):
     features: str
     parameters: int
     training_seconds: float
+    head: str
+    selection: str
 
 
 class Curves(msgspec.Struct, frozen=True):

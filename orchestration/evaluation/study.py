@@ -135,4 +135,6 @@ def _standing(name: str, candidate: Feed, trials: Sequence[Trial], share: float,
         candidate.features,
         trials[0].training.parameters,
         fmean(trial.training.seconds for trial in trials),
+        candidate.recipe.head.kind,
+        candidate.recipe.select.method,
     )

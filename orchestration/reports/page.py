@@ -7,6 +7,7 @@ import jinja2
 import numpy as np
 from numpy.typing import NDArray
 
+from framebank.orchestration.plurals import counted
 from framebank.orchestration.reports import PAGE_SIGNATURE
 from framebank.storage import Location, replacing, shown
 
@@ -34,11 +35,6 @@ def embedded(content: bytes, media_type: str) -> str:
 def spread(items: NDArray[Item], most: int) -> NDArray[Item]:
     """Up to `most` of `items`, evenly apart, with the first and the last among them."""
     return items.take(np.linspace(0, len(items) - 1, min(most, len(items))).round().astype(int))
-
-
-def counted(count: int, noun: str = "") -> str:
-    ending = "" if count == 1 or not noun else "es" if noun.endswith("s") else "s"
-    return f"{count:,} {noun}{ending}".rstrip()
 
 
 def clock(seconds: float) -> str:

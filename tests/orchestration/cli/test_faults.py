@@ -43,10 +43,15 @@ def midway(videos, tmp_path):
         "--json",
     ]
     process = start(*arguments, before=COMMIT_AT_ONCE)
-    wait_for(lambda: len(list(bank.glob("shards/*"))) >= 4)
+    wait_for(lambda: sum(map(holds_motion, bank.glob("shards/*/committed-*"))) >= 2)
     yield process, process.children()
     if process.poll() is None:
         process.kill()
+
+
+def holds_motion(receipt):
+    (contents,) = receipt.parent.glob("contents-*.json")
+    return "motion" in contents.read_text()
 
 
 def assert_a_rerun_mends(videos, bank, undisturbed):

@@ -63,7 +63,9 @@ def test_each_cell_of_101_classes_lies_by_its_names(report):
 def test_awkward_names_stay_text(report, workspace):
     workspace.tally.reject("<b>\udcff.avi", "unreadable", "<script>")
     workspace.tally.reject("https://me:secret@example.invalid/a.mp4", "missing", "gone")
-    ranking = [Standing(name, 0.9, 0.3, 0.8, 0.5, None, name, 12345, 1.5) for name in AWKWARD_NAMES]
+    ranking = [
+        Standing(name, 0.9, 0.3, 0.8, 0.5, None, name, 12345, 1.5, "lstm", "all") for name in AWKWARD_NAMES
+    ]
     page = report(made_up_assessment(AWKWARD_NAMES, skill=0, ranking=ranking, notes=list(AWKWARD_NAMES)))
     assert page.locator(".rows bdi").all_text_contents() == list(AWKWARD_NAMES)
     assert set(page.locator(".classes td:first-child").all_text_contents()) == set(AWKWARD_NAMES)
