@@ -8,10 +8,10 @@ from pathlib import Path
 from benchmarks.table import markdown
 
 SHORT = ("extraction", "workloads", "training", "bank_reads", "rescoring")
-ALL = (*SHORT, "long_video", "bank_scale", "cluster", "choosing")
+ALL = (*SHORT, "long_video", "bank_scale", "cluster", "choosing", "engines", "peer")
 
 parser = argparse.ArgumentParser(description=__doc__)
-parser.add_argument("names", nargs="*", metavar="NAME", help=", ".join(ALL))
+parser.add_argument("names", nargs="*", metavar="NAME", help=f"{', '.join(ALL)}, or on a GPU cuda")
 parser.add_argument("--full", action="store_true", help="larger inputs, and every benchmark if none is named")
 arguments = parser.parse_args()
 

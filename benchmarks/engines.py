@@ -1,8 +1,7 @@
-"""Each built-in backbone and precision against float32 PyTorch on real frames, and CUDA if it is there."""
+"""Each built-in backbone and precision against float32 PyTorch on real frames."""
 
 import time
 from collections.abc import Callable, Iterator
-from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import cv2
@@ -15,13 +14,12 @@ from sklearn.preprocessing import StandardScaler
 from threadpoolctl import threadpool_limits
 
 from benchmarks.commands import DATA
-from benchmarks.table import Row, markdown
+from benchmarks.table import Row
 from framebank.errors import UsageError
 from framebank.machine import usable_cores
 from framebank.models.backbones import BackboneSettings, describe_backbone, load_backbone
 from framebank.models.backbones.network import build_network
 from framebank.models.backbones.samples import lowest_cosine
-from framebank.models.devices import gpu_count
 
 BACKBONES = {
     "ResNet-18": "resnet18.tv_in1k",
@@ -36,8 +34,7 @@ def measure(scratch: Path, *, full: bool) -> list[Row]:
     """The short form times `auto` alone. The full form adds the other precisions, and their accuracy."""
     clips = sorted((DATA / "ucf11").glob("*/*/*"))[:: 1 if full else 28]
     frames = np.stack([third_frame(clip) for clip in clips])
-    rows = [row for title in BACKBONES for row in cpu_rows(title, frames, clips, full=full)]
-    return [*rows, cuda_row(frames)] if gpu_count() else rows
+    return [row for title in BACKBONES for row in cpu_rows(title, frames, clips, full=full)]
 
 
 def cpu_rows(title: str, frames: np.ndarray, clips: list[Path], *, full: bool) -> Iterator[Row]:
@@ -60,22 +57,6 @@ def cpu_rows(title: str, frames: np.ndarray, clips: list[Path], *, full: bool) -
         )
 
 
-def cuda_row(frames: np.ndarray) -> Row:
-    spec = describe_backbone(BackboneSettings())
-    backbone, network = load_backbone(spec, device="cuda", cores=usable_cores()), build_network(spec)
-    cosine = lowest_cosine(backbone.embed(frames), in_eights(network, frames))
-    network.cuda()
-    batch = np.resize(frames, (256, SIZE, SIZE, 3))
-    plain = rate(lambda frames: in_eights(network, frames, "cuda"), batch, calls=20, callers=1)
-    ours = rate(backbone.embed, batch, calls=400, callers=8)
-    return Row(
-        f"ResNet-18 on {torch.cuda.get_device_name()}",
-        f"torch fp32: {plain:,.0f}/s",
-        f"{backbone.engine}: {ours:,.0f}/s, cosine {cosine:.4f}",
-        f"{ours / plain:.1f}×",
-    )
-
-
 def third_frame(clip: Path) -> np.ndarray:
     video = cv2.VideoCapture(str(clip))
     for _ in range(2):
@@ -96,21 +77,9 @@ def cpu_timed(embed: Callable, frames: np.ndarray) -> tuple[np.ndarray, float]:
     return embed(frames), 1000 * (time.process_time() - started) / len(frames)
 
 
-def rate(embed: Callable, batch: np.ndarray, *, calls: int, callers: int) -> float:
-    with ThreadPoolExecutor(callers) as threads:
-        list(threads.map(embed, [batch] * callers))
-        started = time.perf_counter()
-        list(threads.map(embed, [batch] * calls))
-        return calls * len(batch) / (time.perf_counter() - started)
-
-
 def accuracy(features: np.ndarray, clips: list[Path]) -> float:
     """Of a linear probe on one frame a clip, over five folds that hold groups out."""
     folds = np.unique([str(clip.parent) for clip in clips], return_inverse=True)[1] % 5
     labels = np.array([clip.parents[1].name for clip in clips])
     probe = make_pipeline(StandardScaler(), RidgeClassifier(alpha=300))
     return np.mean(cross_val_predict(probe, features, labels, groups=folds, cv=LeaveOneGroupOut()) == labels)
-
-
-if __name__ == "__main__":
-    print(markdown(Row._fields, measure(Path(), full=True)))

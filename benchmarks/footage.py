@@ -1,5 +1,6 @@
 """Inputs for the benchmarks, from the real sample videos."""
 
+import struct
 from itertools import cycle, islice
 from pathlib import Path
 
@@ -15,6 +16,15 @@ def ucf11(folder: Path, every: int = 1) -> Path:
         folder.mkdir(parents=True)
         for clip in sorted((DATA / "ucf11").rglob("*.avi"))[::every]:
             (folder / clip.name).symlink_to(clip)
+    return folder
+
+
+def copies(folder: Path, count: int) -> Path:
+    """`count` UCF11 clips. Each ends in a padding chunk of its own, so that none is served from the bank."""
+    folder.mkdir(parents=True)
+    for number, clip in zip(range(count), cycle(sorted((DATA / "ucf11").rglob("*.avi")))):
+        padding = b"JUNK" + struct.pack("<II", 4, number)
+        (folder / f"{number}.avi").write_bytes(clip.read_bytes() + padding)
     return folder
 
 

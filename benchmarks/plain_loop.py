@@ -20,11 +20,11 @@ FRAMES = 20
 
 
 @cache
-def network(name: str) -> torch.nn.Module:
+def network(name: str, device: str) -> torch.nn.Module:
     torch.set_num_threads(1)
     cv2.setNumThreads(1)
     size = {"img_size": 224} if name.startswith("vit") else {}
-    return timm.create_model(name, pretrained=True, num_classes=0, **size).eval()
+    return timm.create_model(name, pretrained=True, num_classes=0, **size).eval().to(device)
 
 
 def pick(path: Path, method: str) -> list[np.ndarray]:
@@ -50,13 +50,13 @@ def pick(path: Path, method: str) -> list[np.ndarray]:
 
 
 def extract(arguments: argparse.Namespace, path: Path) -> None:
-    model = network(arguments.backbone)
+    model = network(arguments.backbone, arguments.device)
     mean, deviation = (torch.tensor(model.pretrained_cfg[key]) for key in ("mean", "std"))
     pictures = (Image.fromarray(cv2.cvtColor(f, cv2.COLOR_BGR2RGB)) for f in pick(path, arguments.method))
     pixels = torch.from_numpy(np.stack([picture.resize((224, 224), Image.BILINEAR) for picture in pictures]))
     with torch.no_grad():
         batches = (((batch / 255 - mean) / deviation).permute(0, 3, 1, 2) for batch in pixels.split(8))
-        features = torch.cat([model(batch.contiguous()) for batch in batches])
+        features = torch.cat([model(batch.contiguous().to(arguments.device)).cpu() for batch in batches])
     np.save(arguments.out / f"{path.stem}.npy", features.numpy())
 
 
@@ -66,6 +66,7 @@ if __name__ == "__main__":
     parser.add_argument("out", type=Path)
     parser.add_argument("--backbone", default="resnet18.tv_in1k")
     parser.add_argument("--method", choices=["motion", "uniform", "all"], default="motion")
+    parser.add_argument("--device", default="cpu")
     arguments = parser.parse_args()
     arguments.out.mkdir(parents=True)
     paths = sorted(path for path in arguments.videos.rglob("*") if path.is_file())
