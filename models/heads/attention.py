@@ -14,18 +14,23 @@ class BiLstmAttention(nn.Module):
             Lstm(input_shape[-1], options.hidden, layers=options.layers, dropout=dropout, bidirectional=True),
             nn.LayerNorm(width),
         )
-        self.attend = nn.MultiheadAttention(width, options.heads, dropout, batch_first=True)
+        self.attend = nn.MultiheadAttention(width, options.heads, dropout)
         self.norm = nn.LayerNorm(width)
         self.classify = nn.Sequential(nn.Dropout(dropout), nn.Linear(width, class_count))
 
     def forward(self, clips: Tensor) -> Tensor:
-        states = self.encode(clips)
+        states = self._states(clips)
         attended, _ = self.attend(states, states, states, need_weights=False)
-        logits: Tensor = self.classify(self.norm(states + attended).mean(1))
+        logits: Tensor = self.classify(self.norm(states + attended).mean(0))
         return logits
 
     def attention(self, clips: Tensor) -> Tensor:
         """The weight that each frame receives, averaged over heads and queries."""
-        states = self.encode(clips)
+        states = self._states(clips)
         weights: Tensor = self.attend(states, states, states)[1]
         return weights.mean(1)
+
+    def _states(self, clips: Tensor) -> Tensor:
+        """[frames, batch, width]. Given a transposed view, attention copies its weights for every frame."""
+        states: Tensor = self.encode(clips)
+        return states.transpose(0, 1).contiguous()
