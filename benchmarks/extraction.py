@@ -9,6 +9,16 @@ from benchmarks.floor import against_the_floor
 from benchmarks.footage import ucf11
 from benchmarks.table import Row
 
+INTERFACES = {
+    "from Python": "import sys, framebank; framebank.extract(sys.argv[1], bank=sys.argv[2])",
+    "in a Beam pipeline of one's own": """
+import glob, sys, apache_beam as beam, framebank, framebank.pipelines
+with beam.Pipeline(runner="FnApiRunner") as pipeline:
+    paths = pipeline | beam.Create(glob.glob(sys.argv[1] + "/*"))
+    paths | framebank.pipelines.ExtractFeatures(needs=framebank.needs_of(), site=framebank.Site(sys.argv[2]))
+""",
+}
+
 
 def plain(videos: Path, *options: object) -> Timed:
     with tempfile.TemporaryDirectory() as out:
@@ -31,16 +41,28 @@ def compare(work: str, baseline: Timed, run: Timed) -> Row:
     return Row(work, *figures, f"{baseline.seconds / run.seconds:.1f}×")
 
 
+def mean_of(first: Timed, second: Timed) -> Timed:
+    return first._replace(seconds=(first.seconds + second.seconds) / 2)
+
+
 def measure(scratch: Path, *, full: bool) -> list[Row]:
     """All 274 clips even in the short form, as this is the figure that the README gives."""
     videos, bank = ucf11(scratch), scratch / "headline-bank"
-    auto, int8 = ours(videos, {}, bank=bank), ours(videos, {"backbone.precision": "int8"})
+    int8 = {"backbone.precision": "int8"}
+    before = ours(videos, {}, bank=bank), ours(videos, int8)
     baseline = plain(videos)
+    # A shared machine's speed drifts, and the plain loop averages it over minutes.
+    after = ours(videos, int8), ours(videos, {})
+    auto, quantised = map(mean_of, before, reversed(after))
     work = f"20 motion-selected frames, ResNet-18, {auto.result['extracted']} UCF11 clips"
     return [
         compare(work, baseline, auto),
         *against_the_floor(scratch, auto),
-        compare("The same with `int8`", baseline, int8),
+        *(
+            compare(f"The same {way}", baseline, timed("-c", program, videos, scratch / f"bank {way}"))
+            for way, program in INTERFACES.items()
+        ),
+        compare("The same with `int8`", baseline, quantised),
         *start_up(scratch, bank),
     ]
 

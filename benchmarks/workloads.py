@@ -19,9 +19,11 @@ def measure(scratch: Path, *, full: bool) -> list[Row]:
     rows, scale = [], 8 if full else 1
     for title, (name, every) in BACKBONES.items():
         videos = ucf11(scratch, every // scale)
-        run = ours(videos, {"select.method": "all", "backbone.name": name, "backbone.size": 224})
-        work = f"All frames, {title}, {run.result['frames_embedded']:,} frames"
-        rows.append(compare(work, plain(videos, "--method", "all", "--backbone", name), run))
+        overrides = {"select.method": "all", "backbone.name": name, "backbone.size": 224}
+        run, baseline = ours(videos, overrides), plain(videos, "--method", "all", "--backbone", name)
+        rows.append(compare(f"All frames, {title}, {run.result['frames_embedded']:,} frames", baseline, run))
+        int8 = ours(videos, overrides | {"backbone.precision": "int8"})
+        rows.append(compare("The same with `int8`", baseline, int8))
 
     large, source = scratch / "1080p", DATA / "awkward/bigbuckbunny.mp4"
     for number in range(2):
