@@ -2,9 +2,6 @@
 
 import importlib.util
 from collections.abc import Mapping
-from typing import TypeVar
-
-Member = TypeVar("Member")
 
 
 class FramebankError(Exception):
@@ -38,7 +35,7 @@ class BadVideo(FramebankError):
         return f"{self.reason}: {self.message}"
 
 
-def choose(setting: str, name: str, family: Mapping[str, Member]) -> Member:
+def choose[Member](setting: str, name: str, family: Mapping[str, Member]) -> Member:
     """Look `name` up in a family's table, or refuse it with the valid choices."""
     if name not in family:
         raise UsageError(f"{setting} is {name!r}; choose from {', '.join(family)}")

@@ -53,7 +53,7 @@ def measure(scratch: Path, *, full: bool) -> list[Row]:
     baseline = plain(videos)
     # A shared machine's speed drifts, and the plain loop averages it over minutes.
     after = ours(videos, int8), ours(videos, {})
-    auto, quantised = map(mean_of, before, reversed(after))
+    auto, quantised = map(mean_of, before, reversed(after), strict=True)
     work = f"20 motion-selected frames, ResNet-18, {auto.result['extracted']} UCF11 clips"
     return [
         compare(work, baseline, auto),

@@ -20,7 +20,7 @@ class Track(msgspec.Struct, frozen=True):
     settings: str
 
     @classmethod
-    def of(cls, kind: str, **settings: object) -> "Track":
+    def of(cls, kind: str, **settings: object) -> Track:
         described = msgspec.json.encode(settings, order="sorted").decode()
         return cls(kind, f"{kind}-{fingerprint(settings)}", described)
 

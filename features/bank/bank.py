@@ -42,7 +42,7 @@ class Bank:
         self.index = Index().refreshed(self.files)
         self._locks: dict[int, threading.Lock] = {}
 
-    def __reduce__(self) -> tuple[Callable[..., "Bank"], tuple[str]]:
+    def __reduce__(self) -> tuple[Callable[..., Bank], tuple[str]]:
         return partial(Bank, shard_format=self.shard_format), (self.location,)
 
     def __repr__(self) -> str:

@@ -64,7 +64,7 @@ def _attempt(
             files.write(f"{shard.path}/{name}", content)
         if is_collected():
             raise _Collected
-    except (BankUnavailable, _Collected):
+    except BankUnavailable, _Collected:
         with suppress(BankUnavailable):
             shard.remove(files)  # A full disk gets its space back.
         raise

@@ -38,7 +38,7 @@ class Fragment:
         self.keys = np.frombuffer(column.buffers()[1], np.uint64, len(column)).copy()
 
     @classmethod
-    def of(cls, rows: Sequence[Row], tracks: Mapping[str, Track]) -> "Fragment":
+    def of(cls, rows: Sequence[Row], tracks: Mapping[str, Track]) -> Fragment:
         used = sorted({row.track for row in rows if isinstance(row, SegmentRow)})
         columns = [
             [key_of(row) for row in rows],

@@ -29,7 +29,7 @@ class _Run(NamedTuple):
     places: NDArray[np.int64]
 
     @classmethod
-    def merging(cls, runs: Sequence["_Run"]) -> "_Run":
+    def merging(cls, runs: Sequence[_Run]) -> _Run:
         keys = np.concatenate([np.empty(0, np.uint64), *(run.keys for run in runs)])
         places = np.concatenate([np.empty(0, np.int64), *(run.places for run in runs)])
         order = np.argsort(keys)
@@ -55,7 +55,7 @@ class Index:
         self._holdings: dict[str, Holding] = {}
         self._cached_segments = 0
 
-    def adding(self, fragments: Sequence[Fragment]) -> "Index":
+    def adding(self, fragments: Sequence[Fragment]) -> Index:
         index = Index()
         index.tombstones, index.damaged = self.tombstones, self.damaged
         index.fragments = [*self.fragments, *fragments]
@@ -72,7 +72,7 @@ class Index:
         index._runs = [*older, _Run.merging(fresh)] if fresh else older
         return index
 
-    def refreshed(self, files: Files) -> "Index":
+    def refreshed(self, files: Files) -> Index:
         """The index as it is stored now. Fragments that are already here are not read again."""
         require_bank(files)
         loaded = {fragment.name: fragment for fragment in self.fragments}

@@ -74,7 +74,7 @@ class DamageRow(_Row, frozen=True, tag="damage"):
     offset: int
 
     @classmethod
-    def of(cls, segment: SegmentRow) -> "DamageRow":
+    def of(cls, segment: SegmentRow) -> DamageRow:
         return cls(segment.video, segment.written, segment.shard, segment.file, segment.offset)
 
 

@@ -74,7 +74,7 @@ class Decoding:
                 self._open = path, video.hash, VideoReader(path, on_progress=self._on_progress)
             yield self._open[2]
             confirm_unchanged(video)
-        except (BadVideo, TimelineMismatch):
+        except BadVideo, TimelineMismatch:
             self._close()
             confirm_unchanged(video)  # a file that was being replaced says nothing about its content
             raise

@@ -41,7 +41,7 @@ class Scorer(Protocol):
 
     def score(self, encoded: Values, *, seed: int) -> Values: ...
 
-    def stowed(self, folder: str) -> "Scorer":
+    def stowed(self, folder: str) -> Scorer:
         """The same scorer with its weights in a file in `folder`, so that it is quick to send."""
 
 
@@ -100,13 +100,13 @@ class Needs(msgspec.Struct, frozen=True, dict=True):
         wanted = [encoder for want in self.wants for encoder in want.encoders]
         return {each.track.key: each for each in [*wanted, *(s.encoder for s in self.scorers.values())]}
 
-    def stowed(self, folder: str) -> "Needs":
+    def stowed(self, folder: str) -> Needs:
         scorers = {key: scorer.stowed(folder) for key, scorer in self.scorers.items()}
         wants = (replace(want, scorer=want.scorer and scorers[want.scorer.track.key]) for want in self.wants)
         return Needs(tuple(wants), self.windows)
 
     @cached_property
-    def for_decoders(self) -> "Needs":
+    def for_decoders(self) -> Needs:
         """The same without weights, and without the picks that only a scorer can foresee."""
         wants = []
         for want in self.wants:

@@ -3,9 +3,6 @@
 import queue
 import threading
 from collections.abc import Callable, Iterable, Iterator
-from typing import Generic, TypeVar
-
-Item = TypeVar("Item")
 
 
 class _Done:
@@ -13,7 +10,7 @@ class _Done:
         self.error = error
 
 
-class Overlap(Generic[Item]):
+class Overlap[Item]:
     """At most `width` generators run, each in a thread, and at most `width` of their items wait."""
 
     def __init__(self, width: int) -> None:

@@ -25,7 +25,7 @@ def remembered_path(path: str) -> str:
     return redact(path) if is_url(path) else os.path.abspath(path)
 
 
-def recall(videos: Sequence[Video], needs: Needs, bank: "Bank") -> None:
+def recall(videos: Sequence[Video], needs: Needs, bank: Bank) -> None:
     """Fill in each video's failure, timeline, scores and held frames from the bank."""
     score_keys = {want.scores_track.key for want in needs.wants if want.scores_track}
     encoders = needs.encoders

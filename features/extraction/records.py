@@ -24,7 +24,7 @@ class Source(msgspec.Struct, frozen=True):
     clips: tuple[Clip, ...]
 
     @classmethod
-    def of(cls, video: "Source | Location") -> "Source":
+    def of(cls, video: Source | Location) -> Source:
         """A path stands for the whole video."""
         return video if isinstance(video, Source) else cls(os.fspath(video), (Clip(os.fspath(video)),))
 

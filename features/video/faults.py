@@ -3,13 +3,10 @@
 import logging
 import re
 from collections.abc import Callable
-from typing import TypeVar
 
 import av
 
 from framebank.errors import BadVideo
-
-Result = TypeVar("Result")
 
 MAX_PIXELS = 8192 * 8192
 OVERSIZE = "it has pictures of more pixels than 8192×8192"
@@ -30,7 +27,7 @@ logging.getLogger("libav").addHandler(logging.NullHandler())
 logging.getLogger("libav").propagate = False
 
 
-def attempt(action: Callable[[], Result]) -> tuple[Result | None, str | None]:
+def attempt[Result](action: Callable[[], Result]) -> tuple[Result | None, str | None]:
     """Call into FFmpeg. Return the result, None if it failed, and its first complaint about the content."""
     result = failure = None
     with av.logging.Capture() as logs:

@@ -91,7 +91,7 @@ class FileStream:
         if count < expected:
             self.damage = self.damage or f"{expected - count} of its {expected} packets are missing"
 
-    def decode(self, packet: "Packet | None", *, skip: Skip = "DEFAULT") -> list[av.VideoFrame]:
+    def decode(self, packet: Packet | None, *, skip: Skip = "DEFAULT") -> list[av.VideoFrame]:
         if self.codec in CONCEALING_CODECS:
             self._decoder.skip_frame = skip
         if self.codec == "hevc" and packet is not None and packet.is_keyframe:

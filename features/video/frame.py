@@ -31,7 +31,7 @@ class Frame:
         self.width, self.height = self._orientation.size(picture.width, picture.height)
 
     @classmethod
-    def from_rgb(cls, pixels: Pixels, number: int) -> "Frame":
+    def from_rgb(cls, pixels: Pixels, number: int) -> Frame:
         """A frame of its own copy of `pixels`, so that a camera may use its buffer again."""
         return cls(av.VideoFrame.from_numpy_buffer(np.array(pixels, order="C"), "rgb24"), number, 0.0)
 

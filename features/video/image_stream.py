@@ -35,7 +35,7 @@ class ImageStream:
             packet.pts, packet.is_keyframe = place, True
             yield packet
 
-    def decode(self, packet: "Packet | None", *, skip: Skip = "DEFAULT") -> list[av.VideoFrame]:
+    def decode(self, packet: Packet | None, *, skip: Skip = "DEFAULT") -> list[av.VideoFrame]:
         if packet is None or packet.pts is None:
             return []
         try:

@@ -14,7 +14,7 @@ class Orientation(NamedTuple):
     column_step: int = 1
 
     @classmethod
-    def of(cls, display_matrix: bytes | None) -> "Orientation":
+    def of(cls, display_matrix: bytes | None) -> Orientation:
         """Read FFmpeg's display matrix, to the nearest quarter turn."""
         if not display_matrix:
             return cls()

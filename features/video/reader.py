@@ -114,7 +114,7 @@ class VideoReader:
         for packet in chain(self._stream.packets(), [None]):
             yield from self._decode(packet, "DEFAULT")
 
-    def _decode(self, packet: "Packet | None", skip: Skip) -> list[av.VideoFrame]:
+    def _decode(self, packet: Packet | None, skip: Skip) -> list[av.VideoFrame]:
         self._on_progress()
         pictures = self._stream.decode(packet, skip=skip)
         self.frames_decoded += len(pictures)

@@ -8,7 +8,7 @@ import av
 from framebank.features.video.stream import Packet, Skip, Stream
 from framebank.features.video.timeline import Timeline, TimelineMismatch
 
-Decode = Callable[["Packet | None", Skip], list[av.VideoFrame]]
+Decode = Callable[[Packet | None, Skip], list[av.VideoFrame]]
 
 
 class Seeker:

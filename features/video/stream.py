@@ -1,13 +1,13 @@
 """What the reader needs of a video, be it a file or a folder of images."""
 
 from collections.abc import Iterator
-from typing import Any, Literal, Protocol, TypeAlias
+from typing import Any, Literal, Protocol
 
 import av
 
 from framebank.features.video.timeline import Clock
 
-Packet: TypeAlias = "av.Packet[Any]"
+type Packet = av.Packet[Any]
 # Which pictures a decoder may leave out: none, those that no other refers to, or all.
 Skip = Literal["DEFAULT", "NONREF", "ALL"]
 
@@ -35,7 +35,7 @@ class Stream(Protocol):
 
     def packets(self) -> Iterator[Packet]: ...
 
-    def decode(self, packet: "Packet | None", *, skip: Skip = "DEFAULT") -> list[av.VideoFrame]:
+    def decode(self, packet: Packet | None, *, skip: Skip = "DEFAULT") -> list[av.VideoFrame]:
         """The pictures that are ready after this packet. None drains the decoder."""
 
     def seek(self, timestamp: int) -> None: ...

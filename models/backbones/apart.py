@@ -9,19 +9,16 @@ import os
 import pkgutil
 import subprocess
 import sys
-from typing import TypeVar
 
 import msgspec
 
 from framebank.errors import FramebankError, UsageError
 from framebank.settings import Settings
 
-Result = TypeVar("Result")
-
 _REFUSED = 64
 
 
-def run_apart(function: str, argument: Settings, shape: type[Result]) -> Result:
+def run_apart[Result](function: str, argument: Settings, shape: type[Result]) -> Result:
     """Call `function`, named as `module:attribute`, and pass on its result or its refusal."""
     child = subprocess.run(
         [sys.executable, "-P", "-m", __name__, function],

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
-from typing import Any, TypeVar, cast
+from typing import Any, cast
 
 import msgspec
 import xxhash
@@ -13,14 +13,12 @@ from framebank.machine import cache_folder
 from framebank.settings import fingerprint
 from framebank.storage import replacing
 
-Result = TypeVar("Result")
-
 # Raise it when an entry's content changes for the same key.
 _VERSION = 2
 _CHECKSUM_BYTES = 16
 
 
-def remembered(kind: str, key: object, shape: Any, make: Callable[[], Result]) -> Result:
+def remembered[Result](kind: str, key: object, shape: Any, make: Callable[[], Result]) -> Result:
     """Return what is kept for `key`. If that is missing or damaged, one process makes it and others wait."""
     path = cache_folder() / "backbones" / f"{kind}-{fingerprint([_VERSION, key])}"
     with suppress(OSError, msgspec.DecodeError):

@@ -17,23 +17,24 @@ def describe_and_convert(settings: BackboneSettings) -> BackboneSpec:
     spec, network = describe_network(settings)
     if resolve_device("auto") == "cpu":
         # The graph will be wanted next, and importing torch and timm again would cost more than making it.
-        float_graph(spec, lambda: _trace(network, spec))
+        float_graph(spec, lambda: _export(network, spec))
     return spec
 
 
 def convert(spec: BackboneSpec) -> Graph:
-    return _trace(build_network(spec), spec)
+    return _export(build_network(spec), spec)
 
 
 @torch.no_grad()
-def _trace(network: Network, spec: BackboneSpec) -> Graph:
+def _export(network: Network, spec: BackboneSpec) -> Graph:
     if sum(parameter.nbytes for parameter in network.parameters()) > _MOST_WEIGHT_BYTES:
         return Graph()
-    probes = torch.split(torch.from_numpy(probe_images(spec.size)), 1)
-    reference = torch.cat([network(probe) for probe in probes]).numpy()
+    probes = torch.from_numpy(probe_images(spec.size))
+    reference = torch.cat([network(probe) for probe in torch.split(probes, 1)]).numpy()
     try:
-        traced = torch.jit.trace(network, probes[0], check_trace=False)  # type: ignore[no-untyped-call]
-        model = ov.convert_model(traced, example_input=probes[0], input=[-1, spec.size, spec.size, 3])
-    except Exception:  # Whatever the tracer or the converter cannot follow is left to torch.
+        # Two frames, because a length of one would be taken for a constant.
+        program = torch.export.export(network, (probes[:2],), dynamic_shapes=[{0: torch.export.Dim.AUTO}])
+        model = ov.convert_model(program, input=[-1, spec.size, spec.size, 3])
+    except Exception:  # Whatever the exporter or the converter cannot follow is left to torch.
         return Graph()
     return Graph.of(model, reference)

@@ -2,6 +2,7 @@
 
 import tempfile
 from collections.abc import Callable
+from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
@@ -27,7 +28,7 @@ class Graph(msgspec.Struct, frozen=True):
     reference: bytes = b""
 
     @classmethod
-    def of(cls, model: Any, reference: Features) -> "Graph":
+    def of(cls, model: Any, reference: Features) -> Graph:
         from framebank.models.backbones.runtime import ov
 
         with tempfile.TemporaryDirectory() as folder:
@@ -49,7 +50,8 @@ class Graph(msgspec.Struct, frozen=True):
 def float_graph(spec: BackboneSpec, convert: Callable[[], Graph] | None = None) -> Graph:
     from framebank.models.backbones.runtime import ov
 
-    key = [replace(spec, precision="fp32").identity(), ov.__version__]
+    # With both versions, a network that did not convert is tried again after an upgrade of either.
+    key = [replace(spec, precision="fp32").identity(), ov.__version__, version("torch")]
     return remembered("float", key, Graph, convert or (lambda: run_apart("conversion:convert", spec, Graph)))
 
 

@@ -48,7 +48,7 @@ def describe_network(settings: BackboneSettings) -> tuple[BackboneSpec, Network]
     if settings.weights:
         # A few of timm's networks load whichever keys match. What they leave out changes with the seed.
         twin = _assemble(architecture, path, spec, seed=1)
-        if not all(map(torch.equal, network.parameters(), twin.parameters())):
+        if not all(map(torch.equal, network.parameters(), twin.parameters(), strict=True)):
             raise UsageError(
                 f"{path} lacks some layers of {spec.name}; check backbone.name and backbone.weights"
             )

@@ -53,7 +53,7 @@ def try_plan(graph: Graph, plan: Plan, spec: BackboneSpec, *, cores: int) -> flo
     """The plan's lowest cosine to torch on the probe images; 0 if OpenVINO cannot carry it out."""
     try:
         features = _start(graph, plan, spec, cores).embed(probe_images(spec.size))
-    except (RuntimeError, FramebankError):
+    except RuntimeError, FramebankError:
         return 0
     return lowest_cosine(features, graph.expected(spec))
 

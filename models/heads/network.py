@@ -34,6 +34,7 @@ class Standardise(nn.Module):
             total += clip.sum(0, np.float64)
             squares += np.einsum("ij,ij->j", clip, clip, dtype=np.float64)
         mean = total / count
+        scale: NDArray[np.floating]
         variance = (squares / count - mean**2).clip(0)
         if "rbm" in self.spec.settings.inputs:
             scale = 1 / (16 * (np.sqrt(variance) + 1e-6))

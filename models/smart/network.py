@@ -73,7 +73,7 @@ class Selector(nn.Module):
         self.whole = GlobalSelector(width, class_count)
 
     @classmethod
-    def from_weights(cls, weights: Mapping[str, Array]) -> "Selector":
+    def from_weights(cls, weights: Mapping[str, Array]) -> Selector:
         classifier = weights["imagenet_weight"], weights["imagenet_bias"]
         with torch.device("meta"):
             selector = cls(classifier, weights["words"], len(weights["whole.classify.2.bias"]))

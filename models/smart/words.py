@@ -31,7 +31,7 @@ def word_vectors(source: str) -> Vectors:
     cached = cache_folder() / "imagenet-minilm.safetensors"
     try:
         return safetensors.numpy.load_file(cached)["words"]
-    except (OSError, safetensors.SafetensorError):
+    except OSError, safetensors.SafetensorError:
         vectors = minilm_vectors(_class_names())
     with replacing(cached) as file:
         file.write(safetensors.numpy.save({"words": vectors}))

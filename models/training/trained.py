@@ -30,7 +30,7 @@ class TrainedHead:
         """Workers are sent the weights alone, and build their own modules."""
         return TrainedHead, (self.spec, self.weights, self.history)
 
-    def module(self, device: str = "cpu") -> "nn.Module":
+    def module(self, device: str = "cpu") -> nn.Module:
         """The head in eval mode, from [batch, frames, ...] as the bank holds them to logits."""
         from framebank.models.training.classify import load_head
 

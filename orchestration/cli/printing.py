@@ -68,7 +68,7 @@ def _achievement(kind: str, facts: dict[str, Any]) -> Iterator[str]:
     elif kind == "Evaluated":
         yield from _evaluation(facts)
     elif kind == "Explained":
-        yield from map("{}: {:.1%}".format, facts["top_labels"], facts["top_probabilities"])
+        yield from map("{}: {:.1%}".format, facts["top_labels"], facts["top_probabilities"], strict=True)
         yield f"Wrote {facts['out']}."
     elif "rows" in facts:
         yield f"Wrote {counted(facts['rows'], 'row')} to {facts['out']}."
@@ -142,7 +142,7 @@ def _size(count: int) -> str:
 
 def _columns(rows: Sequence[Sequence[str]]) -> list[str]:
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-    return ["  ".join(map(str.ljust, row, widths)).rstrip() for row in rows]
+    return ["  ".join(map(str.ljust, row, widths, strict=True)).rstrip() for row in rows]
 
 
 def _capped(lines: list[str]) -> list[str]:

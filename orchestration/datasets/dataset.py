@@ -37,7 +37,7 @@ class Dataset(msgspec.Struct, frozen=True):
     group_origin: str | None = None
     missing: tuple[str, ...] = ()  # named by an annotation file, but not in the source
 
-    def subset(self, keep: Sequence[int]) -> "Dataset":
+    def subset(self, keep: Sequence[int]) -> Dataset:
         """The clips at `keep`, and the splits that still have something to learn from and to test."""
         renumbered = {old: new for new, old in enumerate(keep)}
 

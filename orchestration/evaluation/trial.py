@@ -39,7 +39,7 @@ class Trial(msgspec.Struct):
         )
 
     @classmethod
-    def read(cls, path: Path) -> "Trial":
+    def read(cls, path: Path) -> Trial:
         arrays = read_weights(path)
         training = msgspec.json.decode(arrays["training"].tobytes(), type=Training)
         return cls(arrays["validation"], arrays["test"], training)

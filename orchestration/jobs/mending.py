@@ -2,17 +2,14 @@
 
 from collections.abc import Callable
 from functools import wraps
-from typing import ParamSpec, TypeVar
 
 from framebank.features.bank import BankDamage
 from framebank.orchestration.progress import log
 
-Arguments = ParamSpec("Arguments")
-Result = TypeVar("Result")
 _RETRIES = 3
 
 
-def mending(job: Callable[Arguments, Result]) -> Callable[Arguments, Result]:
+def mending[**Arguments, Result](job: Callable[Arguments, Result]) -> Callable[Arguments, Result]:
     """The bank drops what it finds damaged, so the job's next start extracts that again."""
 
     @wraps(job)

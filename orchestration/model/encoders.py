@@ -29,7 +29,7 @@ class BackboneEncoder(msgspec.Struct, frozen=True):
     spec: BackboneSpec
 
     @classmethod
-    def of(cls, spec: BackboneSpec) -> "BackboneEncoder":
+    def of(cls, spec: BackboneSpec) -> BackboneEncoder:
         track = Track.of("embedding", **spec.identity(), decoder=DECODER_VERSION)
         return cls(track, View(spec.size, spec.size, interpolation=spec.interpolation), spec)
 
@@ -48,7 +48,7 @@ class RbmEncoder(msgspec.Struct, frozen=True):
     rbm: TrainedRbm
 
     @classmethod
-    def of(cls, rbm: TrainedRbm, view: View) -> "RbmEncoder":
+    def of(cls, rbm: TrainedRbm, view: View) -> RbmEncoder:
         weights_hash = hash_weights(rbm.weights)
         track = Track.of(
             "embedding", name="conv-rbm", weights_hash=weights_hash, pixels=pixels_track(view).key
@@ -70,7 +70,7 @@ class SmartScorer(msgspec.Struct, frozen=True):
     combination: str
 
     @classmethod
-    def of(cls, selector: TrainedSelector, light: BackboneEncoder, combination: str) -> "SmartScorer":
+    def of(cls, selector: TrainedSelector, light: BackboneEncoder, combination: str) -> SmartScorer:
         track = Track.of(
             "smart",
             weights_hash=hash_weights(selector.weights),
@@ -85,7 +85,7 @@ class SmartScorer(msgspec.Struct, frozen=True):
         scores: Values = selector.scores(encoded, seed=seed)[:, _SCORE_COLUMNS[self.combination]].prod(1)
         return scores
 
-    def stowed(self, folder: str) -> "SmartScorer":
+    def stowed(self, folder: str) -> SmartScorer:
         if isinstance(self.selector, str):
             return self
         write_weights(path := join(folder, f"{self.track.key}.safetensors"), self.selector.weights)

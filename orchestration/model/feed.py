@@ -30,7 +30,7 @@ class Feed(msgspec.Struct, frozen=True, dict=True):
     inherited: Learnt = Learnt()  # what a selector that is reused has learnt from
 
     @classmethod
-    def of(cls, recipe: Recipe) -> "Feed":
+    def of(cls, recipe: Recipe) -> Feed:
         backbone = describe_backbone(recipe.backbone) if "embedding" in recipe.head.inputs else None
         return cls(
             recipe, backbone, describe_backbone(LIGHT_BACKBONE) if recipe.select.reads == "smart" else None
@@ -90,7 +90,7 @@ class Feed(msgspec.Struct, frozen=True, dict=True):
         options = "; ".join(f"{name}: {_in_words(value)}" for name, value in self.recipe.head.options.items())
         return f"{self.recipe.head.kind} head{f' ({options})' if options else ''} on {self.features}"
 
-    def selector_feeds(self) -> tuple["Feed", "Feed"]:
+    def selector_feeds(self) -> tuple[Feed, Feed]:
         """The same uniform frames through SMART's backbone and through its oracle's."""
         recipe = Recipe(select=SelectSettings("uniform", self.recipe.smart.frames))
         return Feed(recipe, self.light), Feed(recipe, self.backbone or describe_backbone(BackboneSettings()))

@@ -171,7 +171,7 @@ def _read_header(folder: Location) -> bytes:
     try:
         text: bytes = filesystem.cat_file(join(path, MODEL_FILE))
         header = msgspec.json.decode(text, type=_Header)
-    except (FileNotFoundError, NotADirectoryError):
+    except FileNotFoundError, NotADirectoryError:
         inner = join(folder, "model")
         hint = (
             f"try {shown(inner)}"
@@ -181,7 +181,7 @@ def _read_header(folder: Location) -> bytes:
         raise UsageError(
             f"{shown(folder)} is not a model folder, as it has no {MODEL_FILE}; {hint}"
         ) from None
-    except (msgspec.DecodeError, UnicodeError, RecursionError):
+    except msgspec.DecodeError, UnicodeError, RecursionError:
         header = _Header("", 0)
     if header.format != FORMAT:
         raise UsageError(f"{shown(join(folder, MODEL_FILE))} is not a framebank model's; give another folder")

@@ -9,6 +9,6 @@ class Learnt(Settings, frozen=True):
     videos: tuple[str, ...] = ()
     groups: tuple[str, ...] = ()
 
-    def __or__(self, other: "Learnt") -> "Learnt":
+    def __or__(self, other: Learnt) -> Learnt:
         videos, groups = {*self.videos, *other.videos}, {*self.groups, *other.groups}
         return Learnt(tuple(sorted(videos)), tuple(sorted(groups)))

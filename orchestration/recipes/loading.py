@@ -67,7 +67,7 @@ def _value(text: str) -> object:
     text = text.strip()
     try:
         return tomllib.loads(f"value = {text}")["value"]
-    except (tomllib.TOMLDecodeError, RecursionError):
+    except tomllib.TOMLDecodeError, RecursionError:
         # A shell has usually taken the quotes from the words in a list.
         if text.startswith("[") and text.endswith("]"):
             return [word.strip() for word in text[1:-1].split(",")]

@@ -32,7 +32,7 @@ class Recipe(Settings, frozen=True):
     rbm: RbmSettings = RbmSettings()
     smart: SmartSettings = SmartSettings()
 
-    def without_credentials(self) -> "Recipe":
+    def without_credentials(self) -> Recipe:
         """The recipe as it may be written down."""
         selector, weights = self.select.selector, self.backbone.weights
         select = replace(self.select, selector=selector and shown(selector))

@@ -36,7 +36,7 @@ class Mistake(NamedTuple):
     probability: float
 
 
-def write_report(location: Location, result: "Evaluated", tested: Assessment, workspace: Workspace) -> None:
+def write_report(location: Location, result: Evaluated, tested: Assessment, workspace: Workspace) -> None:
     mistakes = most_confident_mistakes(tested)
     with ThreadPoolExecutor(_DECODERS) as threads, closing(Decoders(_DECODERS)) as decoders:
         thumbnails = [threads.submit(_thumbnails, workspace, decoders, each.clip) for each in mistakes]

@@ -111,7 +111,8 @@ def _flows(stills: Stills, numbers: FrameNumbers) -> Iterator[tuple[int, str, st
     """Each frame's number, and its flow from the frame before as arrows and as colour, on one scale."""
     pairs = ([Frame.from_rgb(stills[n], n) for n in (later - 1, later)] for later in numbers.tolist())
     flows = [flow_between(earlier, later, MotionSettings("exact")) for earlier, later in pairs]
-    full = max([_LEAST_FULL_FLOW, *(np.quantile(np.linalg.norm(flow, axis=2), 0.99) for flow in flows)])
+    fastest = (float(np.quantile(np.linalg.norm(flow, axis=2), 0.99)) for flow in flows)
+    full = max([_LEAST_FULL_FLOW, *fastest])
     for number, flow in zip(numbers.tolist(), flows, strict=True):
         colours = pictures.photo(pictures.flow_colours(flow / full))
         yield number, pictures.flow_arrows(stills[number], flow / full), colours

@@ -1,7 +1,6 @@
 """Fills a template and writes it as one file."""
 
 from base64 import b64encode
-from typing import TypeVar
 
 import jinja2
 import numpy as np
@@ -10,8 +9,6 @@ from numpy.typing import NDArray
 from framebank.orchestration.plurals import counted
 from framebank.orchestration.reports import PAGE_SIGNATURE
 from framebank.storage import Location, replacing, shown
-
-Item = TypeVar("Item", bound=np.generic)
 
 
 def write_page(location: Location, template: str, **values: object) -> None:
@@ -32,7 +29,7 @@ def embedded(content: bytes, media_type: str) -> str:
     return f"data:{media_type};base64,{b64encode(content).decode()}"
 
 
-def spread(items: NDArray[Item], most: int) -> NDArray[Item]:
+def spread[Item: np.generic](items: NDArray[Item], most: int) -> NDArray[Item]:
     """Up to `most` of `items`, evenly apart, with the first and the last among them."""
     return items.take(np.linspace(0, len(items) - 1, min(most, len(items))).round().astype(int))
 

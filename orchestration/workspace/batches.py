@@ -1,14 +1,11 @@
 """Batches of videos that are small enough to hold whole tracks of, however long the videos are."""
 
 from collections.abc import Iterator, Sequence
-from typing import TypeVar
-
-Item = TypeVar("Item")
 
 BATCH_FRAMES = 100_000
 
 
-def batches_of(items: Sequence[Item], frame_counts: Sequence[int]) -> Iterator[Sequence[Item]]:
+def batches_of[Item](items: Sequence[Item], frame_counts: Sequence[int]) -> Iterator[Sequence[Item]]:
     first = frames = 0
     for index, count in enumerate(frame_counts):
         if frames and frames + count > BATCH_FRAMES:

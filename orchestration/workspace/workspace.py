@@ -49,7 +49,7 @@ class Workspace:
     def device(self) -> str:
         return resolve_device(self.options.get("device", "auto"))
 
-    def __enter__(self) -> "Workspace":
+    def __enter__(self) -> Workspace:
         return self
 
     def __exit__(self, kind: object, error: BaseException | None, trace: TracebackType | None) -> None:

@@ -32,7 +32,8 @@ def exit_codes(processes):
 
 
 def test_four_writers_make_one_bank_beside_a_reader_and_gc(tmp_path):
-    barrier, done = multiprocessing.Barrier(6), multiprocessing.Event()
+    forking = multiprocessing.get_context("fork")
+    barrier, done = forking.Barrier(6), forking.Event()
 
     def open_together(shard_format="hdf5"):
         barrier.wait()

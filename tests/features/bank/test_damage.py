@@ -44,7 +44,7 @@ def test_harm_to_any_file_is_found_never_served_and_repaired(any_bank, tmp_path,
         assert_holds(bank, ["b"])
         try:
             [values] = bank.read([("a", MOTION.key, None)])
-        except (BankDamage, NotHeld):
+        except BankDamage, NotHeld:
             assert path.suffix != ".json"
         else:
             assert np.array_equal(values, values_of("a", MOTION, range(10)))

@@ -1,12 +1,8 @@
 """Features as the libraries' own documentation computes them."""
 
-import pytest
 import timm
 import torch
 from torchvision.transforms.functional import normalize
-
-# For tests that convert in their own process; the product does so where no user sees these.
-TRACING = pytest.mark.filterwarnings("ignore::torch.jit.TracerWarning", "ignore:`torch.jit:FutureWarning")
 
 
 def normalised(frames, mean, deviation):

@@ -12,9 +12,7 @@ from framebank.errors import UsageError
 from framebank.models.backbones import BackboneSettings, BackboneSpec, describe_backbone, load_backbone
 from framebank.models.backbones.conversion import describe_and_convert
 from framebank.models.backbones.samples import calibration_images
-from tests.models.backbones.references import TRACING, timm_features
-
-pytestmark = TRACING
+from tests.models.backbones.references import timm_features
 
 # As a user writes it, with no __main__ guard; and daemonic, as a Dask worker is.
 SCRIPT = """

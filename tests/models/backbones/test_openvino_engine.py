@@ -6,9 +6,7 @@ from framebank.models.backbones import openvino_engine
 from framebank.models.backbones.conversion import describe_and_convert
 from framebank.models.backbones.graphs import float_graph
 from framebank.models.backbones.openvino_engine import load_openvino
-from tests.models.backbones.references import TRACING, least_cosine, timm_features
-
-pytestmark = TRACING
+from tests.models.backbones.references import least_cosine, timm_features
 
 
 def test_a_transformer_keeps_the_promised_cosine(tiny):

@@ -6,9 +6,7 @@ from framebank.errors import UsageError
 from framebank.models.backbones import BackboneSettings, graphs
 from framebank.models.backbones.conversion import describe_and_convert
 from framebank.models.backbones.openvino_engine import load_openvino
-from tests.models.backbones.references import TRACING, least_cosine, timm_features
-
-pytestmark = TRACING
+from tests.models.backbones.references import least_cosine, timm_features
 
 
 def test_int8_is_close_to_float32_and_the_same_whoever_calibrates(frames, cache, monkeypatch):

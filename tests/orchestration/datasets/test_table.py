@@ -156,7 +156,7 @@ def test_columns_override_names_and_names_fill_in(tmp_path):
     plant(tmp_path, *names[1:])  # the missing one stays, to be rejected by name
 
     def read(header, *cells):
-        dataset = load(tmp_path, "\n".join([header, *map(str.__add__, names, cells)]))
+        dataset = load(tmp_path, "\n".join([header, *map(str.__add__, names, cells, strict=True)]))
         return [(clip.label, clip.group) for clip in dataset.clips], sizes(dataset)
 
     golf, swim = "v_Golf_g01", "v_Swim_g01"
