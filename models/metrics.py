@@ -52,7 +52,7 @@ def measure(
     right = predicted == labels
     accuracy = float(metrics.accuracy_score(labels, predicted))
     precision, recall, f1, support = metrics.precision_recall_fscore_support(
-        labels, predicted, labels=numbers, zero_division=0
+        labels, predicted, labels=numbers, average=None, zero_division=0
     )
     occurring, tested = np.union1d(labels, predicted), np.unique(labels)
     top_k = {

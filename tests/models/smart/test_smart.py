@@ -10,7 +10,7 @@ from framebank.errors import UsageError
 from framebank.models.smart import SmartSettings, TrainedSelector, train_selector, words
 from framebank.models.smart.network import GlobalSelector, Selector, draw_partners
 from framebank.models.smart.oracle import deal_folds, oracle_targets
-from framebank.models.training import InMemory, loop
+from framebank.models.training import InMemory, runtime
 
 
 def made_up_classifier(width):
@@ -112,11 +112,12 @@ def test_a_selector_is_repeatable_whole_in_its_weights_and_scores_any_length(tmp
     assert first.scores(clips[0, :1], seed=0).shape == (1, 2)
 
 
+@pytest.mark.usefixtures("bfloat16")
 def test_a_selector_trained_in_mixed_precision_scores_much_the_same(monkeypatch):
     clips, labels, _ = videos_with_telling_frames(3, seed=0, length=4)
     scores = []
     for mixed in (False, True):
-        monkeypatch.setattr(loop, "has_bfloat16", lambda device, mixed=mixed: mixed)
+        monkeypatch.setattr(runtime, "has_bfloat16", lambda device, mixed=mixed: mixed)
         scores.append(trained(clips, labels, epochs=2).scores(clips[0], seed=0))
     np.testing.assert_allclose(*scores, atol=0.02)
 

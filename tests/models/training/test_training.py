@@ -17,7 +17,6 @@ from framebank.models.training import (
     TrainSettings,
     best_epoch,
     checkpoint,
-    runtime,
     train_head,
 )
 from framebank.models.training.augment import augment
@@ -174,8 +173,8 @@ def test_a_diverged_loss_is_an_error():
 
 
 @pytest.mark.parametrize("kind", [kind for kind in HEADS if kind not in ("pooled", "slow-fusion")])
-def test_mixed_precision_follows_float32(kind, monkeypatch):
-    monkeypatch.setattr(runtime, "has_bfloat16", lambda device: True)
+@pytest.mark.usefixtures("bfloat16")
+def test_mixed_precision_follows_float32(kind):
     mixed, full = (train(kind, epochs=1, batch=10, augment=True, precision=name) for name in ("auto", "fp32"))
     assert losses(mixed) != losses(full)
     np.testing.assert_allclose(losses(mixed), losses(full), atol=0.05)
