@@ -2,11 +2,11 @@
 
 import json
 import os
-import select
 import subprocess
 import sys
 import tempfile
 import time
+from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
@@ -29,11 +29,12 @@ class Timed(NamedTuple):
 
 def timed(*arguments: object, environment: dict[str, str] | None = None) -> Timed:
     """Run Python with these arguments, and fail if it does."""
-    with tempfile.TemporaryFile("w+") as output:
+    with tempfile.TemporaryFile("w+") as output, ThreadPoolExecutor(1) as waiter:
         started, peak, cpu = time.perf_counter(), 0, {}
         command = [sys.executable, *map(str, arguments)]
-        process = psutil.Popen(command, stdout=output, env=os.environ | (environment or {}))
-        ending = os.pidfd_open(process.pid)  # readable at once when it ends, where polling would be late
+        child = subprocess.Popen(command, stdout=output, env=os.environ | (environment or {}))
+        process = psutil.Process(child.pid)
+        ending = waiter.submit(child.wait)  # done at once when it ends; polling is late
         while True:
             memory = 0
             with suppress(psutil.Error):
@@ -41,11 +42,10 @@ def timed(*arguments: object, environment: dict[str, str] | None = None) -> Time
                     memory += member.memory_info().rss
                     cpu[member.pid] = sum(member.cpu_times()[:2])
             peak = max(peak, memory)
-            if select.select([ending], [], [], 0.2)[0]:
+            if wait([ending], 0.2).done:
                 break
         seconds = time.perf_counter() - started
-        os.close(ending)
-        if status := process.wait():
+        if status := ending.result():
             raise subprocess.CalledProcessError(status, command)
         output.seek(0)
         return Timed(seconds, sum(cpu.values()), peak, output.read())
