@@ -2,22 +2,23 @@
 
 from pathlib import Path
 
-from benchmarks.commands import Timed, framebank, settings
+from benchmarks.commands import Timed
+from benchmarks.extraction import ours
 from benchmarks.footage import recording
 from benchmarks.table import Row
 
 WORKS = {
-    "whole": [],
-    "in 30 s windows": ["--window", 30, *settings({"backbone.name": "mobilenetv2_100.ra_in1k"})],
+    "whole": [{}],
+    "in 30 s windows": [{"backbone.name": "mobilenetv2_100.ra_in1k"}, "--window", 30],
 }
 
 
 def measure(scratch: Path, *, full: bool) -> list[Row]:
     lengths = (6, 60) if full else (1, 10)
-    videos = [recording(scratch / f"{minutes}-minutes.mp4", minutes=minutes) for minutes in lengths]
+    folders = [recording(scratch / f"{minutes}/video.mp4", minutes=minutes).parent for minutes in lengths]
     rows = []
-    for number, (work, options) in enumerate(WORKS.items()):
-        short, long = (framebank("extract", v, "--bank", f"{v}.bank{number}", *options) for v in videos)
+    for work, options in WORKS.items():
+        short, long = (ours(folder, *options) for folder in folders)
         time, memory = long.seconds / short.seconds, long.peak_bytes / short.peak_bytes
         growth = f"{time:.1f}× the time, {memory:.2f}× the memory"
         rows.append(
