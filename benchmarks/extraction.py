@@ -1,6 +1,7 @@
 """The headline: 20 motion-selected frames of each UCF11 clip through ResNet-18, as whole commands."""
 
 import tempfile
+from collections import defaultdict
 from pathlib import Path
 from statistics import median
 
@@ -58,12 +59,28 @@ def measure(scratch: Path, *, full: bool) -> list[Row]:
     return [
         compare(work, baseline, auto),
         *against_the_floor(scratch, auto),
-        *(
-            compare(f"The same {way}", baseline, timed("-c", program, videos, scratch / f"bank {way}"))
-            for way, program in INTERFACES.items()
-        ),
         compare("The same with `int8`", baseline, quantised),
         *start_up(scratch, bank),
+        *interfaces(scratch),
+    ]
+
+
+def interfaces(scratch: Path) -> list[Row]:
+    """They take turns, three times over, so that drift touches each alike."""
+    videos, seconds = ucf11(scratch, every=8), defaultdict(list)
+    for turn in range(3):
+        seconds["command"].append(framebank("extract", videos, "--bank", scratch / f"turn {turn}").seconds)
+        for way, program in INTERFACES.items():
+            seconds[way].append(timed("-c", program, videos, scratch / f"{way} {turn}").seconds)
+    command, *others = map(median, seconds.values())
+    return [
+        Row(
+            f"An eighth of the clips {way}",
+            f"command: {command:.1f} s",
+            f"{each:.1f} s",
+            f"{command / each:.2f}×",
+        )
+        for way, each in zip(INTERFACES, others, strict=True)
     ]
 
 

@@ -2,9 +2,9 @@
 
 from pathlib import Path
 
-from benchmarks.commands import Timed
+from benchmarks.commands import DATA, Timed
 from benchmarks.extraction import ours
-from benchmarks.footage import recording
+from benchmarks.footage import h264, recording
 from benchmarks.table import Row
 
 WORKS = {
@@ -29,7 +29,10 @@ def measure(scratch: Path, *, full: bool) -> list[Row]:
                 growth,
             )
         )
-    return rows
+    source, repeats = DATA / "awkward/bigbuckbunny.mp4", 125 if full else 12
+    large = h264(scratch / "1080p/video.mp4", source, frames=120, size=(1920, 1080), repeats=repeats)
+    work = f"{120 * repeats / 25:.0f} s of 1080p in 30 s windows, ResNet-18"
+    return [*rows, Row(work, "–", cost(ours(large.parent, {}, "--window", 30)), "–")]
 
 
 def cost(run: Timed) -> str:

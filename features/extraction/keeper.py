@@ -33,8 +33,10 @@ def contests_of(video: Video, needs: Needs) -> list[Contest]:
         views = tuple({encoder.view for encoder in want.encoders})
         if not views:
             continue
-        size = sum(view.size_bytes for view in views)
-        for span in spans_in(video, needs)[: PIECE_BYTES // size]:
+        size, spans = sum(view.size_bytes for view in views), spans_in(video, needs)
+        if len(spans) * want.select.frames * size > 4 * PIECE_BYTES:
+            continue  # So few would fit that they are not worth their memory.
+        for span in spans:
             if want.select.reads == "motion":
                 edges = (span.first + segment_edges(span.stop - span.first, want.select.frames)).tolist()
                 bounds = [(first, stop) for first, stop in pairwise(edges) if first < stop]

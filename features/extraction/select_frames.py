@@ -12,6 +12,9 @@ from framebank.features.extraction.stage import Context
 from framebank.features.tracks import FrameNumbers
 
 _MOST_PIECE_FRAMES = 1024
+# A piece is decoded from the keyframe before it. Picks this far apart repay that in a fraction of the memory.
+_SPARSE_GAP_FRAMES = 16
+_SPARSE_PIECE_BYTES = 5_000_000
 
 
 def select_missing_frames(video: Video, context: Context) -> Iterator[Record]:
@@ -25,8 +28,10 @@ def pieces_of(
     video: Video, missing: dict[str, FrameNumbers], needs: Needs, *, share: float
 ) -> Iterator[Piece]:
     frame_bytes = sum(view.size_bytes for view in {needs.encoders[key].view for key in missing})
-    length = min(_MOST_PIECE_FRAMES, max(1, PIECE_BYTES // frame_bytes))
     everything = np.unique(np.concatenate([*missing.values()]))
+    is_sparse = np.ptp(everything) > _SPARSE_GAP_FRAMES * len(everything)
+    most_bytes = _SPARSE_PIECE_BYTES if is_sparse else PIECE_BYTES
+    length = min(_MOST_PIECE_FRAMES, max(1, most_bytes // frame_bytes))
     for offset in range(0, len(everything), length):
         numbers = everything[offset : offset + length]
         first, last = numbers[0], numbers[-1]

@@ -8,7 +8,7 @@ import pytest
 import framebank
 from framebank.features.bank import Bank
 from framebank.features.clips import Clip
-from framebank.features.extraction import score_motion
+from framebank.features.extraction import embed_frames, score_motion, select_frames
 from framebank.features.motion import MotionSettings, motion_track
 from framebank.orchestration.workspace import Workspace
 from tests.made_videos import moving_frames, write_video
@@ -152,6 +152,17 @@ def test_a_long_video_in_ranges_gives_what_one_pass_gives(tmp_path, monkeypatch)
         )
         assert len(ranged) == 5
         assert_same_features(ranged, whole)
+
+
+def test_many_sparse_picks_travel_in_small_pieces_and_give_the_same(tmp_path, monkeypatch):
+    path = write_video(tmp_path / "long.mp4", moving_frames(1100, size=(32, 32)), options={"g": "50"})
+    job = {"overrides": PIXELS | {"select.method": "motion"}, "window_seconds": 10}
+    roomy = framebank.open_clips(path, bank=tmp_path / "roomy", **job)
+    pieces, real = [], embed_frames._pixels_for
+    monkeypatch.setattr(select_frames, "_SPARSE_PIECE_BYTES", 3 * 16 * 16 * 3)
+    monkeypatch.setattr(embed_frames, "_pixels_for", lambda *both: pieces.append(both[0]) or real(*both))
+    assert_same_features(framebank.open_clips(path, bank=tmp_path / "tight", **job), roomy)
+    assert max(len(frames) for piece in pieces for frames in piece.frames.values()) == 3
 
 
 def test_uniform_frames_of_a_long_video_are_reached_by_seeking(tmp_path):
