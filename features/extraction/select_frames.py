@@ -29,7 +29,7 @@ def pieces_of(
 ) -> Iterator[Piece]:
     frame_bytes = sum(view.size_bytes for view in {needs.encoders[key].view for key in missing})
     everything = np.unique(np.concatenate([*missing.values()]))
-    is_sparse = np.ptp(everything) > _SPARSE_GAP_FRAMES * len(everything)
+    is_sparse = np.diff(everything).sum() > _SPARSE_GAP_FRAMES * len(everything)
     most_bytes = _SPARSE_PIECE_BYTES if is_sparse else PIECE_BYTES
     length = min(_MOST_PIECE_FRAMES, max(1, most_bytes // frame_bytes))
     for offset in range(0, len(everything), length):

@@ -1,5 +1,6 @@
 """Runs a command, and turns whatever stops it into one line and an exit status."""
 
+import atexit
 import gc
 import json
 import logging
@@ -8,6 +9,7 @@ import signal
 import sys
 import warnings
 from collections.abc import Sequence
+from contextlib import suppress
 from typing import NoReturn
 
 import click
@@ -30,9 +32,17 @@ def main() -> NoReturn:
         signal.signal(number, _interrupt)
     # Importing Beam or torch makes many lasting objects, which the collector would visit again and again.
     gc.set_threshold(100_000)
+    status = FAILED
+    # Registered first, it follows the libraries' own exit handlers. Taking them apart is slow and noisy.
+    atexit.register(lambda: _end(status))
     status = run_command(sys.argv[1:])
-    gc.freeze()
     sys.exit(status)
+
+
+def _end(status: int) -> NoReturn:
+    with suppress(OSError):
+        sys.stdout.flush()
+    os._exit(status)
 
 
 def run_command(words: Sequence[str]) -> int:

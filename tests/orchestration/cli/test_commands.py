@@ -9,7 +9,7 @@ import pytest
 
 from framebank.orchestration.cli.commands import framebank_command
 from framebank.orchestration.cli.entry import run_command
-from tests.quick import FLOW, SMALL_RESNET, start, words
+from tests.quick import FLOW, PIXELS, SMALL_RESNET, start, words
 
 
 @pytest.fixture
@@ -94,13 +94,13 @@ def test_every_command_speaks_in_words_and_in_json(command, slides, slides_bank,
 
 
 SPY = """
-import atexit, sys
+import os, sys
 def spy(event, arguments):
     if event in ("socket.connect", "socket.bind", "socket.getaddrinfo"):
         print(event, arguments, file=sys.stderr)
         raise OSError("no sockets in this test")
 sys.addaudithook(spy)
-atexit.register(lambda: print(*sorted({%s} & sys.modules.keys()), file=sys.stderr))
+os._exit = lambda code, end=os._exit: print(*sorted({%s} & sys.modules.keys()), file=sys.stderr) or end(code)
 """
 
 
@@ -113,6 +113,13 @@ def test_extraction_is_quiet_offline_and_loads_only_what_it_needs(slides, slides
     )
     assert start(*extract, tmp_path / "bank", before=heavy).communicate()[1] == "\n"
     assert start("--help", before=SPY % '"numpy",').communicate()[1] == "\n"
+
+
+def test_training_with_torch_ends_without_a_word_from_any_library(slides, slides_bank, tmp_path):
+    process = start("train", slides, "--bank", slides_bank, "--out", tmp_path / "model", *words(PIXELS))
+    lines = process.communicate()[1].splitlines()
+    assert [line for line in lines if not line.startswith(("Extracting", "Training"))] == []
+    assert process.returncode == 0
 
 
 def test_a_terminal_gets_a_bar_with_rate_and_time_left(slides, tmp_path):
